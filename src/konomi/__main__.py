@@ -1,0 +1,3 @@
+from konomi.cli import main
+
+main()

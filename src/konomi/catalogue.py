@@ -1,0 +1,46 @@
+"""The list of analyses, from which the Python names and the command line are derived.
+
+It holds only strings, so reading it imports no method.
+"""
+
+from pkgutil import resolve_name as resolve
+from typing import NamedTuple
+
+__all__ = ["ANALYSES", "Entry", "InputKind", "resolve"]
+
+
+class InputKind(NamedTuple):
+    """What an analysis takes: the function that reads it, and the dataclass of reading options."""
+
+    reader: str
+    options: str
+
+
+TABLE = InputKind("konomi.io.read:read_table", "konomi.io.options:TableOptions")
+CHOICES = InputKind("konomi.choice.read:read_choices", "konomi.choice.options:ChoiceOptions")
+RESULT = InputKind("konomi.core.result:read_result", "konomi.core.options:Options")
+
+
+class Entry(NamedTuple):
+    function: str
+    takes: InputKind
+
+    @property
+    def name(self) -> str:
+        return self.function.partition(":")[2]
+
+    @property
+    def summary(self) -> str:
+        """The id of the message that says what question the analysis answers."""
+        return f"catalogue.{self.name}"
+
+
+ANALYSES = {
+    entry.name: entry
+    for entry in (
+        Entry("konomi.io.describe:describe", TABLE),
+        Entry("konomi.choice.logit:logit", CHOICES),
+        Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
+        Entry("konomi.choice.predict:predict", RESULT),
+    )
+}

@@ -1,0 +1,1 @@
+"""Choice data and the models fitted to it."""

@@ -1,0 +1,221 @@
+"""The compiled loops of the logit likelihood, which every choice model shares.
+
+A block holds whole respondents. Each of their stages (a choice, or one step of a ranking) is
+stored as the differences of the other alternatives from the chosen one, without the zeros. The
+chosen alternative then has utility 0, and its probability is 1 / (1 + sum of exp(utility)).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from konomi.core.arrays import Floats, Ints
+from konomi.numerics import simd
+from konomi.numerics.compiled import compiled, inner
+
+# Above this utility a stage is shifted before `exp`. Denominators then stay under e^100 times
+# the number of alternatives, so a running product below PRODUCT_LIMIT can take one more.
+SHIFT_ABOVE = 100.0
+PRODUCT_LIMIT = 1e200
+
+
+class Block(NamedTuple):
+    """Compressed rows. Each `*_start` array has one more entry than it has items."""
+
+    values: Floats
+    columns: Ints
+    row_start: Ints  # into values and columns
+    stage_start: Ints  # into rows
+    person_start: Ints  # into stages
+    first_person: int
+    widest_stage: int
+
+    @property
+    def people(self) -> slice:
+        return slice(self.first_person, self.first_person + len(self.person_start) - 1)
+
+
+@compiled
+def compress(design: Floats, others: Ints, chosen: Ints) -> tuple[Floats, Ints, Ints]:
+    """The non-zero differences `design[:, others] - design[:, chosen]`, row by row."""
+    size = len(others) * len(design) + 1
+    values, columns = np.empty(size), np.empty(size, np.uint16)
+    row_start = np.empty(len(others) + 1, np.uint32)
+    filled = row_start[0] = 0
+    for row in range(len(others)):
+        for column in range(len(design)):
+            values[filled] = design[column, others[row]] - design[column, chosen[row]]
+            columns[filled] = column
+            filled += values[filled] != 0
+        row_start[row + 1] = filled
+    return values[:filled], columns[:filled], row_start
+
+
+@compiled
+def one_vector(
+    block: Block, beta: Floats, weights: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each respondent's log-likelihood and score at one vector, `spread` and `roots`.
+
+    `spread` has a row for every alternative: its distance from its stage's expected alternative,
+    times the root of its weighted probability. So `spread.T @ spread` is the information matrix.
+    A stage's chosen alternative comes first.
+    """
+    values, columns, row_start, stage_start, person_start = block[:5]
+    people, stages, size = len(person_start) - 1, len(stage_start) - 1, len(beta)
+    rows = len(row_start) - 1 + stages
+    odds = np.zeros(rows + simd.WIDTH)
+    for stage in range(stages):
+        top = 0.0
+        for row in range(stage_start[stage], stage_start[stage + 1]):
+            utility = 0.0
+            for at in range(row_start[row], row_start[row + 1]):
+                utility += values[at] * beta[columns[at]]
+            odds[row + stage + 1] = utility
+            top = max(top, utility)
+        for place in range(stage_start[stage] + stage, stage_start[stage + 1] + stage + 1):
+            odds[place] -= top
+    shifted, odds = odds, np.empty(len(odds))
+    for place in range(0, rows, simd.WIDTH):
+        simd.store(odds, place, simd.exp(simd.load(shifted, place)))
+
+    log_likelihood, score = np.zeros(people), np.zeros((people, size))
+    spread, roots, mean = np.empty((rows, size)), np.empty(rows), np.empty(size)
+    for person in range(people):
+        for stage in range(person_start[person], person_start[person + 1]):
+            first, last = stage_start[stage] + stage, stage_start[stage + 1] + stage + 1
+            denominator = 0.0
+            for place in range(first, last):
+                denominator += odds[place]
+            log_likelihood[person] += shifted[first] - np.log(denominator)
+            for column in range(size):
+                mean[column] = 0.0
+            for row in range(stage_start[stage], stage_start[stage + 1]):
+                probability = odds[row + stage + 1] / denominator
+                for at in range(row_start[row], row_start[row + 1]):
+                    mean[columns[at]] += probability * values[at]
+            for column in range(size):
+                score[person, column] -= mean[column]
+            for place in range(first, last):
+                root = roots[place] = np.sqrt(weights[person] * odds[place] / denominator)
+                for column in range(size):
+                    spread[place, column] = -root * mean[column]
+                if place > first:
+                    row = place - stage - 1
+                    for at in range(row_start[row], row_start[row + 1]):
+                        spread[place, columns[at]] += root * values[at]
+    return log_likelihood, score, spread, roots
+
+
+@inner
+def many_vectors(
+    block: Block, person: int, betas: Floats, log_likelihood: Floats, score: Floats, odds: Floats
+) -> None:
+    """One respondent's log-likelihood and score at many coefficient vectors.
+
+    `betas` and `score` are shaped (chunks, coefficients, WIDTH), and `log_likelihood` is flat.
+    `odds` is working space of `widest_stage` × WIDTH.
+    """
+    values, columns, row_start, stage_start, person_start = block[:5]
+    width = simd.WIDTH
+    for chunk in range(len(betas)):
+        base = chunk * betas.shape[1] * width
+        for column in range(betas.shape[1]):
+            simd.store(score, base + column * width, simd.filled(0.0))
+        logs, product = simd.filled(0.0), simd.filled(1.0)
+        for stage in range(person_start[person], person_start[person + 1]):
+            first, last = np.intp(stage_start[stage]), np.intp(stage_start[stage + 1])
+            top = simd.filled(0.0)
+            for row in range(first, last):
+                utility = simd.filled(0.0)
+                for at in range(row_start[row], row_start[row + 1]):
+                    utility += values[at] * simd.load(betas, base + columns[at] * width)
+                simd.store(odds, (row - first) * width, utility)
+                top = simd.maximum(top, utility)
+            shift, denominator = simd.filled(0.0), simd.filled(1.0)
+            if simd.any_above(top, SHIFT_ABOVE):
+                shift, denominator = top, simd.exp(0.0 - top)
+                logs += top
+            for place in range(last - first):
+                power = simd.exp(simd.load(odds, place * width) - shift)
+                simd.store(odds, place * width, power)
+                denominator += power
+            product *= denominator
+            if simd.any_above(product, PRODUCT_LIMIT):
+                logs, product = logs + simd.log(product), simd.filled(1.0)
+            share = 1.0 / denominator
+            for row in range(first, last):
+                probability = share * simd.load(odds, (row - first) * width)
+                for at in range(row_start[row], row_start[row + 1]):
+                    slot = base + columns[at] * width
+                    simd.store(score, slot, simd.load(score, slot) - values[at] * probability)
+        simd.store(log_likelihood, chunk * width, 0.0 - logs - simd.log(product))
+
+
+@compiled
+def mixtures(
+    block: Block, betas: Floats, log_priors: Floats, weights: Floats, classes: int, models: int
+) -> tuple[Floats, Floats, Floats]:
+    """Several mixtures of logits at once. Lane `model * classes + c` is a model's class c.
+
+    `log_priors` has a row of lanes for each respondent, or one row for all. Returns the
+    log-likelihood of each model, the gradient of `betas`, and the weighted posterior class
+    probabilities, summed into the rows of `log_priors`. One class gives plain logits.
+    """
+    width, lanes = simd.WIDTH, len(betas) * simd.WIDTH
+    log_likelihood, gradient = np.zeros(models), simd.aligned_zeros(betas.size)
+    posteriors, score = np.zeros(log_priors.shape), simd.aligned_zeros(betas.size)
+    joint, odds = simd.aligned_zeros(lanes), simd.aligned_zeros(block.widest_stage * width)
+    sums = np.ones(models + width)
+    logs = np.zeros(models + width)
+    for person in range(len(weights)):
+        weight, row = weights[person], person if len(log_priors) > 1 else 0
+        if weight == 0:
+            continue
+        many_vectors(block, person, betas, joint, score, odds)
+        for lane in range(0, lanes, width):
+            prior = simd.load(log_priors, row * lanes + lane)
+            simd.store(joint, lane, simd.load(joint, lane) + prior)
+        for model in range(models):
+            top = joint[model * classes]
+            for lane in range(model * classes + 1, (model + 1) * classes):
+                top = max(top, joint[lane])
+            for lane in range(model * classes, (model + 1) * classes):
+                joint[lane] -= top
+            log_likelihood[model] += weight * top
+        for lane in range(0, lanes, width):
+            simd.store(joint, lane, simd.exp(simd.load(joint, lane)))
+        for model in range(models):
+            total = 0.0
+            for lane in range(model * classes, (model + 1) * classes):
+                total += joint[lane]
+            sums[model], share = total, weight / total
+            for lane in range(model * classes, (model + 1) * classes):
+                joint[lane] *= share
+        for model in range(0, models, width):
+            simd.store(
+                logs, model, simd.load(logs, model) + weight * simd.log(simd.load(sums, model))
+            )
+        for chunk in range(len(betas)):
+            posterior, slot = simd.load(joint, chunk * width), row * lanes + chunk * width
+            simd.store(posteriors, slot, simd.load(posteriors, slot) + posterior)
+            for column in range(betas.shape[1]):
+                slot = (chunk * betas.shape[1] + column) * width
+                simd.store(
+                    gradient, slot, simd.load(gradient, slot) + posterior * simd.load(score, slot)
+                )
+    for model in range(models):
+        log_likelihood[model] += logs[model]
+    return log_likelihood, gradient, posteriors
+
+
+def to_lanes(vectors: Floats) -> Floats:
+    """Coefficient vectors, one a row, in the layout of `many_vectors`."""
+    count, size = vectors.shape
+    rows = np.zeros((simd.padded(count), size))
+    rows[:count] = vectors
+    return rows.reshape(-1, simd.WIDTH, size).transpose(0, 2, 1).copy()
+
+
+def from_lanes(lanes: Floats, count: int, size: int) -> Floats:
+    return lanes.reshape(-1, size, simd.WIDTH).transpose(0, 2, 1).reshape(-1, size)[:count]

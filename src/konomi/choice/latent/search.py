@@ -1,0 +1,129 @@
+"""Finding the maximum of the mixture likelihood, and judging it on other respondents."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from konomi.choice.latent.mixture import Curvature, Mixture
+from konomi.choice.likelihood import Likelihood
+from konomi.choice.logit_fit import LogitFit
+from konomi.core.arrays import Floats
+from konomi.numerics.linear import inverse, root_inverse
+from konomi.numerics.quasi_newton import Maxima, maximise
+from konomi.numerics.starts import FIRST_STARTS, Best, best_of_starts
+
+START_TOLERANCE, FINAL_TOLERANCE = 1e-5, 1e-9
+# Respondents' unknown classes flatten the likelihood, so first steps are longer than a logit's.
+STEP_STRETCH = 2.5
+LANES_TOGETHER = 160
+FLATTEST = 1e-9
+
+
+class Maximum(NamedTuple):
+    mixture: Mixture
+    best: Best
+    curvature: Curvature
+    whiten: Floats  # maps the parameters to axes on which one choice holds one unit of information
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    likelihood: Likelihood
+    pooled: LogitFit
+    covariates: Floats
+    starts: int | None
+    seed: int
+
+    def mixture(self, classes: int) -> Mixture:
+        return Mixture(self.likelihood, self.pooled.scale, self.covariates, classes)
+
+    @cached_property
+    def _pooled_covariance(self) -> Floats:
+        return inverse(self.pooled.at.information)
+
+    @cached_property
+    def _scatter(self) -> Floats:
+        """A root of the covariance of individual estimates: the directions in which tastes differ."""
+        people, scale = len(self.likelihood.weights), self.pooled.scale
+        spread = people * self._pooled_covariance @ self.pooled.at.scatter @ self._pooled_covariance
+        values, vectors = np.linalg.eigh(spread * np.outer(scale, scale))
+        return np.asarray((vectors * np.sqrt(values.clip(0.05, 25))) @ vectors.T / scale)
+
+    def _start(self, mixture: Mixture, number: int) -> Floats:
+        random = np.random.default_rng([self.seed, mixture.classes, number])
+        noise = random.standard_normal((mixture.classes, self.likelihood.size))
+        betas = (
+            self.pooled.beta + random.uniform(0.2, 1) * (noise - noise.mean(axis=0)) @ self._scatter
+        )
+        return mixture.join(betas, np.zeros((mixture.classes, self.covariates.shape[1])))
+
+    def _for_each_class(self, mixture: Mixture, of_tastes: Floats, of_membership: float) -> Floats:
+        matrix, tastes = np.eye(mixture.size) * of_membership, slice(mixture.taste_size)
+        matrix[tastes, tastes] = np.kron(np.eye(mixture.classes), of_tastes)
+        return matrix
+
+    def explore(self, mixture: Mixture) -> Best:
+        scale, people = self.pooled.scale, len(self.likelihood.weights)
+        guess = self._for_each_class(
+            mixture, self._pooled_covariance * np.outer(scale, scale), 1 / people
+        )
+        guess *= mixture.classes * STEP_STRETCH
+
+        def climb(numbers: range) -> Maxima:
+            starts = np.array([self._start(mixture, number) for number in numbers])
+            return maximise(mixture.at_many, starts, guess, START_TOLERANCE)
+
+        # One class has one maximum. The second bound is on the memory of the BFGS matrices.
+        together = max(1, min(LANES_TOGETHER // mixture.classes, 2**23 // mixture.size**2))
+        return best_of_starts(climb, 1 if mixture.classes == 1 else self.starts, together)
+
+    def maximum(self, classes: int) -> Maximum:
+        """The best start, refined with exact curvature, with its classes in order of size."""
+        mixture, scale = self.mixture(classes), self.pooled.scale
+        best = self.explore(mixture)
+        null = self.pooled.null_information / np.outer(scale, scale)
+        whiten = self._for_each_class(mixture, root_inverse(null), 1.0)
+        point, curvature = best.point, mixture.curvature(best.point)
+        for _ in range(10):
+            values, axes = np.linalg.eigh(whiten.T @ curvature.information @ whiten)
+            axes = whiten @ axes
+            guess = (axes / np.maximum(np.abs(values), FLATTEST)) @ axes.T
+            found = maximise(mixture.at_many, point[None], guess, FINAL_TOLERANCE, 100)
+            gain, point = found.values[0] - best.value, found.points[0]
+            best = best._replace(value=float(found.values[0]))
+            if gain == 0:
+                break
+            curvature = mixture.curvature(point)
+            if gain < 1e-4 and found.converged[0]:
+                break
+
+        order = np.argsort(-self.likelihood.weights @ curvature.posteriors, kind="stable")
+        columns = np.concatenate(
+            [
+                part.reshape(classes, -1)[order].ravel()
+                for part in np.split(np.arange(mixture.size), [mixture.taste_size])
+            ]
+        )
+        square = np.ix_(columns, columns)
+        curvature = Curvature(
+            curvature.information[square], curvature.scatter[square], curvature.posteriors[:, order]
+        )
+        return Maximum(
+            mixture, best._replace(point=point[columns]), curvature, whiten, bool(gain < 1e-4)
+        )
+
+    def held_out(self, classes: int, folds: int, fold: int) -> float:
+        """The log-likelihood of one fold of respondents, under a fit from scratch to the others."""
+        weights = self.likelihood.weights
+        inside = np.random.default_rng(self.seed).permutation(len(weights)) % folds == fold
+
+        def on(people: np.ndarray) -> Mixture:
+            return replace(
+                self.mixture(classes), likelihood=replace(self.likelihood, weights=weights * people)
+            )
+
+        best = replace(self, starts=self.starts or FIRST_STARTS).explore(on(~inside))
+        return float(on(inside).at_many(best.point[None])[0][0])

@@ -1,0 +1,1 @@
+"""The ways people store choices, each read into the same `Offers`."""

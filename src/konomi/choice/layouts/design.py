@@ -1,0 +1,192 @@
+"""A design file, which lists the concepts of each task, with a file of answers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice.layouts import names
+from konomi.choice.layouts.long import long_offers
+from konomi.choice.layouts.offers import Ids, Offers, Stacked, ranges, starts
+from konomi.choice.options import ChoiceOptions
+from konomi.core.errors import KonomiError, fold
+from konomi.core.result import caution, reading
+from konomi.io import cells
+from konomi.io.table import Table, bare_name
+from konomi.io.values import label, match_ids, natural_key, truth
+
+CHOICE, WOULD_BUY = "choice", "would_buy"  # the columns of `Offers.answers`
+
+
+def design_keys(design: Table, table: Table, options: ChoiceOptions) -> list[str | None]:
+    """The design's version, task and concept columns. A design for each respondent has no versions."""
+
+    def find(name: str | None, parameter: str, usual: Sequence[str]) -> str | None:
+        # An option may name the answers' column, while the design uses the usual name.
+        found = design.find(None, parameter, [bare_name(name or ""), *usual])
+        return found or design.find(name, parameter)
+
+    task = find(options.task, "task", names.TASK)
+    if task is None:
+        raise KonomiError("choice.design_needs_task", "task", file=design.codebook.name)
+    own_id = bare_name(table.codebook.respondent or "")
+    version = find(options.version, "version", [*names.VERSION, own_id])
+    return [version, task, find(options.alternative, "alternative", names.ALTERNATIVE)]
+
+
+def design_offers(
+    table: Table,
+    person: Ids | None,
+    design: Table,
+    keys: Sequence[str | None],
+    options: ChoiceOptions,
+) -> tuple[Offers, set[str]]:
+    """The offers that each respondent saw, and the columns of `table` that said so."""
+    version, task, concept = keys
+    versions = (
+        Ids.of(design, version, "version") if version else Ids.counting(1).at([0] * len(design))
+    )
+    plan = long_offers(design, versions, task, concept)
+    tasks = plan.task.values
+    person = person or Ids.counting(len(table))
+
+    task_column = table.find(None, "task", [bare_name(options.task or ""), *names.TASK])
+    if task_column:  # one row for each answer
+        parts = {CHOICE: [_single(table, options.choice, "choice", names.CHOICE)]}
+        if options.would_buy:
+            parts[WOULD_BUY] = [_single(table, options.would_buy, "would_buy", ())]
+        cells.require_filled(table, task_column, "task")
+        copies, asked = 1, _matched(table, task_column, tasks, design, np.ones(len(table), bool))
+    else:
+        runs = _numbered_runs(table, len(tasks))
+        chosen = _matching(table, options.choice, "choice") or _guess(table, runs, plan)
+        parts = {CHOICE: _by_task(chosen, tasks, "choice")}
+        if options.would_buy:
+            buys = _matching(table, options.would_buy, "would_buy")
+            parts[WOULD_BUY] = _by_task(buys, tasks, "would_buy")
+        copies, asked = len(tasks), np.arange(len(tasks)).repeat(len(table))
+    answers = Stacked.of(table, parts, copies)
+    answered = answers[CHOICE].notna().to_numpy()
+    took_part = answered.reshape(copies, -1).any(axis=0)
+
+    version_column = _version_column(table, version, options) if len(versions.values) > 1 else None
+    seen = np.zeros(len(table), int)
+    if version_column:
+        seen = _matched(table, version_column, versions.values, design, took_part)
+    planned = np.full((len(versions.values) + 1, len(tasks)), -1)
+    planned[plan.person.codes, plan.task.codes] = np.arange(len(plan.row))
+    shown = planned[np.tile(seen, copies), asked]
+    if (unplanned := answered & (shown < 0)).any():
+        place = answers.place(cells.first(unplanned), CHOICE)
+        raise KonomiError("choice.task_not_in_design", "design", place=place)
+
+    people = np.tile(person.codes, copies)
+    row = np.lexsort([asked, people])
+    row = row[shown[row] >= 0]
+    sizes = plan.sizes[shown[row]]
+    offers = replace(
+        plan,
+        product=plan.product[ranges(plan.start[shown[row]], sizes)],
+        rank=np.zeros(sizes.sum(), np.int16),
+        start=starts(sizes),
+        answers=answers,
+        row=row,
+        person=Ids(people[row], person.values),
+        task=Ids(asked[row], tasks),
+    ).noting(reading("choice.design", file=design.codebook.name, versions=len(versions.values)))
+    answer_columns = [column for column in parts[CHOICE] if column]
+    offers = offers.noting(reading("choice.answer_columns", columns=answer_columns))
+    if not (task_column or options.would_buy):
+        for run in runs:
+            if run[0] not in answer_columns and _all_yes_or_no(table, run):
+                offers = offers.noting(caution("choice.maybe_dual", columns=run))
+    used = {column for run in parts.values() for column in run} | {task_column, version_column}
+    return offers, {column for column in used if column}
+
+
+def _version_column(table: Table, in_design: str | None, options: ChoiceOptions) -> str:
+    usual = [bare_name(in_design or ""), *names.VERSION]
+    column = table.find(options.version, "version", usual)
+    column = column or next((c for c in table.columns if "version" in fold(c)), None)
+    if column is None:
+        raise KonomiError("choice.needs_version", "version", file=table.codebook.name)
+    return column
+
+
+def _matched(
+    table: Table, column: str, known: pd.Index, design: Table, needed: np.ndarray
+) -> np.ndarray:
+    codes, values = pd.factorize(table[column])
+    found = np.append(match_ids(values, known), -1)[codes]
+    if (unknown := needed & (found < 0)).any():
+        row = cells.first(unknown)
+        value = label(values[codes[row]]) if codes[row] >= 0 else ""
+        place, file = table.place(row, column), design.codebook.name
+        raise KonomiError("choice.not_in_design", "design", place=place, value=value, file=file)
+    return found
+
+
+def _single(table: Table, given: Sequence[str], parameter: str, usual: Sequence[str]) -> str | None:
+    column = table.find(next(iter(given), None), parameter, usual)
+    if column is None:
+        raise KonomiError("choice.needs_choice", parameter, names=table.columns)
+    return column
+
+
+def _matching(table: Table, patterns: Sequence[str], parameter: str) -> list[str]:
+    """Columns named outright, by a pattern such as `choice*`, or by the stem before their number."""
+    found = []
+    for pattern in patterns:
+        like = [
+            column
+            for column in table.columns
+            if fnmatchcase(fold(column), fold(pattern).replace("[", "[[]"))
+            or re.fullmatch(rf"{re.escape(fold(pattern))}[\W_]*[0-9]+", fold(column))
+        ]
+        found += sorted(like, key=natural_key) or [table.column(pattern, parameter)]
+    return found
+
+
+def _numbered_runs(table: Table, length: int) -> list[list[str]]:
+    runs = defaultdict(list)
+    for column in sorted(table.columns, key=natural_key):
+        if stem := re.match(r"(.*?)[0-9]+(\D*)$", fold(column)):
+            runs[stem[1], stem[2]].append(column)
+    return [run for run in runs.values() if len(run) == length]
+
+
+def _all_yes_or_no(table: Table, run: Sequence[str]) -> bool:
+    return all(truth(name) >= 0 for column in run for name in cells.levels(table, column).names)
+
+
+def _guess(table: Table, runs: list[list[str]], plan: Offers) -> list[str]:
+    """The run of numbered columns, one for each task, whose cells name concepts."""
+    concepts = set(map(fold, plan.alternative.names))
+
+    def names_concepts(run: list[str]) -> bool:
+        given = {fold(name) for column in run for name in cells.levels(table, column).names}
+        return (
+            len(given & concepts) > 1 or not _all_yes_or_no(table, run) and bool(given & concepts)
+        )
+
+    likely = [run for run in runs if names_concepts(run)]
+    usual = [run for run in likely if bare_name(run[0]).rstrip("0123456789") in names.CHOICE]
+    if len(usual or likely) != 1:
+        raise KonomiError("choice.which_answers", "choice", tasks=len(plan.task.values))
+    return (usual or likely)[0]
+
+
+def _by_task(columns: Sequence[str], tasks: pd.Index, parameter: str) -> list[str | None]:
+    """Each task's column: by the number in its name where those are the tasks', else in order."""
+    numbers = [(re.findall("[0-9]+", fold(column)) or [""])[-1] for column in columns]
+    at = match_ids(numbers, tasks)
+    if (at < 0).any() or len(set(at)) < len(at):
+        if len(columns) != len(tasks):
+            raise KonomiError("choice.answer_count", parameter, columns=columns, tasks=len(tasks))
+        at = np.array(sorted(range(len(tasks)), key=lambda task: natural_key(label(tasks[task]))))
+    column_of = dict(zip(at, columns, strict=True))
+    return [column_of.get(task) for task in range(len(tasks))]

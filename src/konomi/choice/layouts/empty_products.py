@@ -1,0 +1,100 @@
+"""Rows with no attributes: the None alternative, or an alternative that was not offered."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice.layouts import names
+from konomi.choice.layouts.answers import only_available
+from konomi.choice.layouts.offers import NO_PRODUCT, Offers
+from konomi.core.arrays import Bools
+from konomi.core.errors import fold
+from konomi.core.result import reading
+from konomi.io import cells
+from konomi.io.table import Table
+from konomi.io.values import NO_NUMBER, floats
+
+
+def blank_cells(products: Table, column: str, or_zero: bool = False) -> Bools:
+    if pd.api.types.is_numeric_dtype(products[column]):
+        values = floats(products[column])
+        return np.isnan(values) | (values == 0) if or_zero else np.isnan(values)
+    found = cells.levels(products, column)
+    blank = (
+        fold(name) in NO_NUMBER or (or_zero and (name == "0" or names.means_none(name)))
+        for name in found.names
+    )
+    return np.asarray(found.mapped(blank, True))
+
+
+def empty_rows(products: Table, columns: Sequence[str], or_zero: bool = False) -> Bools:
+    empty = np.full(len(products), bool(columns))
+    for column in columns:
+        if empty.any():
+            empty &= blank_cells(products, column, or_zero)
+    return empty
+
+
+def as_none(offers: Offers, is_none: Bools) -> Offers:
+    return replace(
+        offers, product=np.where(offers.of_products(is_none, True), NO_PRODUCT, offers.product)
+    )
+
+
+def named_none(offers: Offers, none: str | None) -> Bools:
+    """The products whose alternative is called None, or what the user said stands for it."""
+    flags = (
+        names.means_none(name) if none is None else fold(name) == fold(none)
+        for name in offers.alternative.names
+    )
+    return np.asarray(offers.alternative.mapped(flags, False))
+
+
+def find_none(offers: Offers, columns: Sequence[str], none: str | None) -> Offers:
+    """Mark the rows that stand for None: by name, by a 0/1 column, or by being all zeros."""
+    if offers.none_added:
+        return offers
+    is_none = named_none(offers, none)
+    for column in columns:
+        if names.means_none(column) and set(cells.levels(offers.products, column).names) == {
+            "0",
+            "1",
+        }:
+            is_none = is_none | (cells.flags(offers.products, column, "none") == 1)
+    if not is_none.any() and len(columns) > 1:
+        is_none = _all_zero_alternative(offers, columns)
+    if not is_none.any():
+        return offers
+    called = [offers.alternative.names[c] for c in np.unique(offers.alternative.codes[is_none])]
+    return as_none(offers, is_none).noting(reading("choice.none_rows", names=called))
+
+
+def _all_zero_alternative(offers: Offers, columns: Sequence[str]) -> Bools:
+    zero = empty_rows(offers.products, columns, or_zero=True)
+    if not zero.any():
+        return zero
+    codes = offers.alternative.codes
+    always = np.setdiff1d(codes[zero], codes[~zero])
+    if len(always) == 1:
+        return np.asarray(codes == always[0])
+    # None may move about, but a product that is all zeros by chance is not in every task.
+    in_each_task = (offers.count(zero[offers.product]) == 1).all()
+    return zero & in_each_task & names.are_positions(offers.alternative.names)
+
+
+def unoffered(offers: Offers, columns: Sequence[str]) -> Bools:
+    """An alternative whose cells are all empty in some tasks was not on offer in them."""
+    empty, codes = empty_rows(offers.products, columns), offers.alternative.codes
+    if not empty.any():
+        return empty
+    empty &= np.isin(codes, codes[~empty])
+    # Where every attribute may be empty on its own, an empty row is just a bare product.
+    others = ~empty & np.isin(codes, codes[empty])
+    return empty & any(not blank_cells(offers.products, column)[others].any() for column in columns)
+
+
+def withdraw_empty(offers: Offers, columns: Sequence[str]) -> Offers:
+    empty = unoffered(offers, columns)
+    return only_available(offers, ~empty, "empty") if empty.any() else offers

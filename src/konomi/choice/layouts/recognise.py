@@ -1,0 +1,218 @@
+"""Telling the layouts apart, and reading a table's offers and answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from konomi.choice.layouts import answers, design, level_names, names
+from konomi.choice.layouts.long import long_offers
+from konomi.choice.layouts.offers import Ids, Offers
+from konomi.choice.layouts.wide import WideColumns, columns_of_stem, find_columns, wide_offers
+from konomi.choice.options import ChoiceOptions
+from konomi.core.errors import KonomiError, fold
+from konomi.core.result import reading
+from konomi.core.tags import stored
+from konomi.io import cells
+from konomi.io.sources import open_table
+from konomi.io.table import Table
+from konomi.io.values import truth
+
+
+@stored("choice_layout")
+@dataclass(frozen=True)
+class Layout:
+    """How the data was laid out, so that new tasks can be read in the same way."""
+
+    kind: str
+    respondent: str | None = None
+    task: str | None = None
+    alternative: str | None = None
+    available: str | None = None
+    wide: WideColumns | None = None
+    level_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    none: str | None = None
+    none_added: bool = False
+    none_is_zeros: bool = False
+
+
+class Recognised(NamedTuple):
+    offers: Offers
+    layout: Layout
+    candidates: list[str]  # the columns of `offers.products` that may be attributes
+    used: set[str | None]  # the columns of the table that describe no respondent
+    would_buy: str | None
+
+
+def read_offers(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognised:
+    if options.rank and (options.choice or options.design is not None):
+        raise KonomiError("choice.rank_and_choice", "rank")
+    found = (
+        _design(table, person, options)
+        if options.design is not None
+        else _table(table, person, options)
+    )
+    offers, layout = found.offers, found.layout
+    may_skip = (
+        layout.kind == "design" if options.skip_unanswered is None else options.skip_unanswered
+    )
+    offers = answers.by_availability(answers.only_answered(offers, may_skip), layout.available)
+    if found.would_buy:
+        offers = answers.with_dual_response(offers, found.would_buy)
+    named = dict(layout.level_names)
+    if options.levels is not None:
+        named |= level_names.read_level_names(open_table(options.levels), offers.products)
+    offers = replace(offers, products=level_names.name_levels(offers.products, named))
+    layout = replace(layout, level_names=named, none=options.none, none_added=offers.none_added)
+    return found._replace(offers=offers, layout=layout)
+
+
+def _design(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognised:
+    plan = open_table(options.design)
+    keys = design.design_keys(plan, table, options)
+    offers, used = design.design_offers(table, person, plan, keys, options)
+    offers = offers.noting(*(note for note in plan.codebook.notes if note.kind == "caution"))
+    available = plan.find(options.available, "available", names.AVAILABLE)
+    linear = [column for column in plan.columns if fold(column) in map(fold, options.linear)]
+    codes = level_names.bare_codes(plan, [*keys, available, *linear])
+    return Recognised(
+        answers.from_names(offers, [design.CHOICE], options.none),
+        Layout("design", *keys, available=available, level_names=codes),
+        [column for column in plan.columns if column not in (*keys, available)],
+        set(used),
+        design.WOULD_BUY if options.would_buy else None,
+    )
+
+
+def _table(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognised:
+    parameter = "rank" if options.rank else "choice"
+    given = options.rank or options.choice or _usual_choice(table)
+    is_column = fold(given[0]) in map(fold, table.columns)
+    by_stem = {} if is_column else columns_of_stem(table.columns, given[0])
+    answer_columns = list(by_stem.values()) or [table.column(name, parameter) for name in given]
+    task = table.find(options.task, "task", names.TASK)
+    would_buy = table.find(next(iter(options.would_buy), None), "would_buy")
+    weight = table.find(options.weight, "weight")
+    used = {table.codebook.respondent, task, would_buy, weight, *answer_columns}
+    free = [c for c in table.columns if c not in used and c not in table.codebook.joined]
+
+    alternative = table.find(options.alternative, "alternative", names.ALTERNATIVE)
+    keys = [key for key in (table.codebook.respondent, task) if key]
+    repeats = bool(task) and not alternative and table.frame.duplicated(keys).any()
+    wide = None
+    if len(answer_columns) > 1 or not (alternative or repeats):
+        wide = _wide_columns(table, person, free, answer_columns, by_stem, options)
+    if wide is not None:
+        offers, layout = _wide(table, person, task, wide, answer_columns, by_stem, options)
+        candidates = [name for name in wide.columns if name != layout.available]
+        return Recognised(offers, layout, candidates, used | wide.used, would_buy)
+
+    answer = answer_columns[0]
+    if not (alternative or task or (person and (options.rank or _holds_marks(table, answer)))):
+        found = cells.levels(table, answer).names
+        raise KonomiError("choice.unknown_layout", "task", column=answer, values=found)
+    offers = long_offers(table, person, task, alternative)
+    offers = offers.noting(reading("choice.long", answer=answer))
+    if options.rank:
+        offers = answers.from_ranks(offers, answer)
+    elif _names_the_choice(offers, answer):
+        offers = answers.from_names(offers, [answer], options.none)
+    else:
+        offers = answers.from_marks(offers, answer, options.none)
+    available = table.find(options.available, "available", names.AVAILABLE)
+    layout = Layout("long", table.codebook.respondent, task, alternative, available)
+    candidates = [column for column in free if column not in (alternative, available)]
+    return Recognised(offers, layout, candidates, used | {alternative, available}, would_buy)
+
+
+def _usual_choice(table: Table) -> tuple[str]:
+    stems = (stem for stem in names.CHOICE if columns_of_stem(table.columns, stem))
+    column = table.find(None, "choice", names.CHOICE) or next(stems, None)
+    if column is None:
+        raise KonomiError("choice.needs_choice", "choice", names=table.columns)
+    return (column,)
+
+
+def _holds_marks(table: Table, column: str) -> bool:
+    found = cells.levels(table, column)
+    return bool(found.mapped((truth(name) == 0 for name in found.names), True).mean() > 0.4)
+
+
+def _names_the_choice(offers: Offers, column: str) -> bool:
+    """Whether every row of a task repeats the name of its chosen alternative."""
+    sample = offers.start[: 1000 + 1]
+    cells_in_order = offers.products[column].take(offers.product[: sample[-1]])
+    codes = cells_in_order.factorize()[0]
+    same = np.minimum.reduceat(codes, sample[:-1]) == np.maximum.reduceat(codes, sample[:-1])
+    given = (
+        set(map(fold, cells.levels(offers.products, column).names)) if same.mean() > 0.9 else set()
+    )
+    if not given & set(map(fold, offers.alternative.names)) - {"0"}:
+        return False
+    every = cells.levels(offers.products, column).codes[offers.product]
+    if (differs := every != offers.spread(every[offers.start[:-1]])).any():
+        place = offers.place(offers.task_of(cells.first(differs)))
+        raise KonomiError("choice.many_choices", "choice", place=place, count=2)
+    return True
+
+
+def _wide_columns(
+    table: Table,
+    person: Ids | None,
+    free: list[str],
+    answer_columns: list[str],
+    by_stem: dict[str, str],
+    options: ChoiceOptions,
+) -> WideColumns | None:
+    named = options.alternatives or tuple(by_stem)
+    if by_stem and not _one_for_each_alternative(table, by_stem):
+        named = options.alternatives
+    given = named or [name for c in answer_columns for name in cells.levels(table, c).names]
+    wide = find_columns(free, list(dict.fromkeys(given)), complete=bool(named))
+    asked_for = set(map(fold, (*options.attributes, *options.linear, *options.categorical)))
+
+    def describes_people(stem: str, run: tuple[str | None, ...]) -> bool:
+        """Beside numbered alternatives, Q1 and Q2 may be questions about the respondent."""
+        columns = [column for column in run if column]
+        if fold(stem) in asked_for or not names.are_numbers(wide.alternatives):
+            return False
+        if person is None or len(person.values) == len(table):
+            return len(columns) == 1 and len(run) > 2
+        return bool((table.frame[columns].groupby(person.codes).nunique() <= 1).all(axis=None))
+
+    runs = {stem: run for stem, run in wide.columns.items() if not describes_people(stem, run)}
+    shared = any(sum(map(bool, run)) > 1 for run in runs.values())
+    return replace(wide, columns=runs) if shared or named else None
+
+
+def _one_for_each_alternative(table: Table, by_stem: dict[str, str]) -> bool:
+    """`rank.Xbox` holds a rank, whereas `rank1` may hold the name of what came first."""
+    found = cells.levels(table, next(iter(by_stem.values())))
+    return any(fold(name).isdecimal() or truth(name) >= 0 for name in found.names)
+
+
+def _wide(
+    table: Table,
+    person: Ids | None,
+    task: str | None,
+    wide: WideColumns,
+    answer_columns: list[str],
+    by_stem: dict[str, str],
+    options: ChoiceOptions,
+) -> tuple[Offers, Layout]:
+    column_of = {fold(name): column for name, column in by_stem.items()}
+    run = tuple(column_of.get(fold(name)) for name in wide.alternatives)
+    answer = (options.rank or options.choice or ("choice",))[0]
+    stacked = replace(wide, columns={**wide.columns, answer: run}) if any(run) else wide
+    offers = wide_offers(table, person, task, stacked)
+    offers = offers.noting(reading("choice.wide", names=wide.alternatives, answer=answer_columns))
+    if not any(run):
+        offers = answers.from_names(offers, answer_columns, options.none, options.alternatives)
+    elif options.rank:
+        offers = answers.from_ranks(offers, answer)
+    else:
+        offers = answers.from_marks(offers, answer, options.none)
+    stem = options.available and options.available.strip("*._ ")
+    available = offers.products.find(stem, "available", names.AVAILABLE)
+    return offers, Layout("wide", table.codebook.respondent, task, available=available, wide=wide)

@@ -1,0 +1,159 @@
+"""The mathematics of the pooled logit: Newton's method, Firth's penalty and restricted fits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from konomi.choice import kernel
+from konomi.choice.coding import Coding
+from konomi.choice.kernel import Block
+from konomi.choice.likelihood import Evaluation, Likelihood
+from konomi.core.arrays import Bools, Floats
+from konomi.core.errors import KonomiError
+from konomi.core.parallel import total
+from konomi.numerics.linear import dependent_columns, inverse, root_inverse
+from konomi.numerics.quasi_newton import maximise
+
+MAX_STEPS = 100
+GAIN_TOLERANCE = 1e-10
+PILOT_EVERY = 24  # a large data set starts from the fit of every 24th block
+
+
+class LogitFit(NamedTuple):
+    beta: Floats
+    at: Evaluation
+    null_information: Floats  # for one stage, with all alternatives equally likely
+    runaway: Bools  # the coefficients that maximum likelihood sends to infinity
+
+    @property
+    def separated(self) -> bool:
+        return bool(self.runaway.any())
+
+    @property
+    def scale(self) -> Floats:
+        """Coefficients times this are in units of utility, whatever the attributes' units."""
+        return np.sqrt(np.diag(self.null_information))
+
+
+def fit_logit(likelihood: Likelihood, coding: Coding) -> LogitFit:
+    """Maximum likelihood; or Firth's estimates, if the maximum is at infinity."""
+    beta = np.zeros(likelihood.size)
+    at = likelihood.at(beta)
+    _require_identified(at.information, coding)
+    null = at.information / likelihood.stages
+    if len(likelihood.blocks) > 2 * PILOT_EVERY:
+        pilot = replace(likelihood, blocks=likelihood.blocks[::PILOT_EVERY])
+        guess, _, runaway = _newton(pilot, beta, pilot.at(beta), null)
+        if (
+            not runaway.any()
+            and (better := likelihood.at(guess)).log_likelihood > at.log_likelihood
+        ):
+            beta, at = guess, better
+    beta, at, runaway = _newton(likelihood, beta, at, null)
+    fit = LogitFit(beta, at, null, runaway)
+    if fit.separated:
+        zero = np.zeros((1, likelihood.size))
+        beta = _climb(likelihood, fit, zero, inverse(null)[None] / likelihood.stages)[0][0]
+        return fit._replace(beta=beta, at=likelihood.at(beta))
+    return fit
+
+
+def _require_identified(information: Floats, coding: Coding) -> None:
+    tangled = [coding.coefficients[index] for index in dependent_columns(information)]
+    if len(tangled) == 1:
+        raise KonomiError("choice.never_varies", "attributes", name=tangled[0].name)
+    if tangled:
+        roles = {coding.attributes[name].role for c in tangled for name in c.attributes}
+        message = "collinear_constants" if roles & {"alternative", "position"} else "collinear"
+        raise KonomiError(f"choice.{message}", "attributes", names=[c.name for c in tangled])
+
+
+def _newton(
+    likelihood: Likelihood, beta: Floats, at: Evaluation, null: Floats
+) -> tuple[Floats, Evaluation, Bools]:
+    """Climb until no gain is left, and tell which coefficients are still moving.
+
+    Near a finite maximum, steps shrink with the gain. Under separation the gain vanishes too,
+    but each step still moves some utilities by a whole unit.
+    """
+    whiten = root_inverse(null)
+    for _ in range(MAX_STEPS):
+        curvature, axes = np.linalg.eigh(whiten.T @ at.information @ whiten)
+        axes = whiten @ axes
+        step = axes @ (axes.T @ at.gradient / np.maximum(curvature, 1e-14 * curvature[-1]))
+        if step @ at.gradient < GAIN_TOLERANCE:
+            break
+        for _ in range(40):
+            trial = likelihood.at(beta + step)
+            if trial.log_likelihood >= at.log_likelihood - 1e-13 * abs(at.log_likelihood):
+                break
+            step /= 2
+        beta, at = beta + step, trial
+    flat = (curvature < 1e-4) & (likelihood.stages * (step @ null @ step) > 1e-2)
+    movement = np.abs(axes[:, flat]).max(axis=1, initial=0) * np.sqrt(np.diag(null))
+    return beta, at, movement > 0.01
+
+
+def firth(likelihood: Likelihood, beta: Floats) -> tuple[float, Floats]:
+    """The log-likelihood plus half the log-determinant of the information, and its gradient."""
+    at = likelihood.at(beta)
+    sign, log_determinant = np.linalg.slogdet(at.information)
+    if sign <= 0 or len(dependent_columns(at.information)):
+        return -np.inf, at.gradient
+    covariance = inverse(at.information)
+
+    def of_block(block: Block) -> tuple[Floats]:
+        *_, spread, roots = kernel.one_vector(block, beta, likelihood.weights[block.people])
+        leverage = np.einsum("ij,ij->i", spread @ covariance, spread)
+        return (spread.T @ (leverage / roots),)
+
+    return at.log_likelihood + log_determinant / 2, at.gradient + total(
+        of_block, likelihood.blocks
+    )[0] / 2
+
+
+def _climb(
+    likelihood: Likelihood, fit: LogitFit, starts: Floats, inverses: Floats
+) -> tuple[Floats, Floats]:
+    """Maximise what `fit` maximised, from several starts. Returns the points and their values."""
+    scale = fit.scale
+
+    def objective(points: Floats) -> tuple[Floats, Floats]:
+        if not fit.separated:
+            values, gradients = likelihood.at_many(points / scale)
+        else:
+            values, gradients = map(
+                np.array, zip(*(firth(likelihood, p / scale) for p in points), strict=True)
+            )
+        return values, gradients / scale
+
+    tolerance = 1e-13 if fit.separated else 1e-7 + 1e-11 * abs(fit.at.log_likelihood)
+    found = maximise(objective, starts * scale, inverses * np.outer(scale, scale), tolerance)
+    return found.points / scale, found.values
+
+
+def likelihood_ratios(
+    likelihood: Likelihood, fit: LogitFit, dropped: Sequence[Sequence[int]]
+) -> Floats:
+    """Twice the loss from holding each set of coefficients at zero. Firth's penalty stays in."""
+    starts, inverses = np.zeros((len(dropped), likelihood.size)), []
+    for start, zeros in zip(starts, dropped, strict=True):
+        free = np.setdiff1d(np.arange(likelihood.size), zeros)
+        within = np.zeros_like(fit.at.information)
+        within[np.ix_(free, free)] = inverse(fit.at.information[np.ix_(free, free)])
+        start[:] = within @ fit.at.information @ fit.beta  # the top of the quadratic approximation
+        inverses.append(within)
+    batch = max(2**22 // likelihood.size**2, 16)  # bounds the memory of the matrices
+    values = [
+        _climb(
+            likelihood,
+            fit,
+            starts[first : first + batch],
+            np.array(inverses[first : first + batch]),
+        )[1]
+        for first in range(0, len(starts), batch)
+    ]
+    full = firth(likelihood, fit.beta)[0] if fit.separated else fit.at.log_likelihood
+    return np.maximum(2 * (full - np.concatenate(values)), 0)

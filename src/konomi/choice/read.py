@@ -1,0 +1,151 @@
+"""`read_choices`: any layout of choice data, ready for any choice model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from konomi.choice import attributes, columns
+from konomi.choice.coding import Coding
+from konomi.choice.layouts import empty_products, names
+from konomi.choice.layouts.offers import Ids, Offers, Stacked
+from konomi.choice.layouts.recognise import Layout, read_offers
+from konomi.choice.options import ChoiceOptions
+from konomi.choice.people import People, raw_weights, read_people
+from konomi.choice.tasks import Tasks
+from konomi.choice.variables import Kind
+from konomi.core.errors import KonomiError
+from konomi.core.parallel import working
+from konomi.core.result import Note, Origin, caution, reading
+from konomi.io import cells
+from konomi.io.read import merged, read_with
+from konomi.io.selection import identify, parse_condition, select
+from konomi.io.sources import open_table
+from konomi.io.table import Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChoiceData:
+    tasks: Tasks
+    people: People
+    layout: Layout
+    kinds: Mapping[str, Kind]  # the columns that the user declared linear or categorical
+    notes: tuple[Note, ...]
+    origin: Origin
+    source: Table
+    options: ChoiceOptions
+
+    @property
+    def coding(self) -> Coding:
+        return self.tasks.coding
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """`rows` counts alternatives, as a long file would."""
+        offers = self.tasks.offers
+        return {
+            "respondents": len(self.people),
+            "tasks": len(offers.row),
+            "rows": len(offers.product),
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.notes))
+
+
+def read_choices(source: Any, **options: Any) -> ChoiceData:
+    """Read long, wide or design-plus-answers choice data from a file or DataFrame.
+
+    The options are the fields of `ChoiceOptions`; `konomi logit --help` explains each one.
+    """
+    chosen = ChoiceOptions.of(options)
+    if isinstance(source, ChoiceData):
+        if not chosen.given():
+            return source
+        source, chosen = (
+            source.source,
+            ChoiceOptions(**merged(source.options.given(), chosen.given())),
+        )
+    with working():
+        return _read(open_table(source, chosen), chosen)
+
+
+def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
+    everyone = identify(source, options)
+    table = select(everyone, options)
+    respondent = table.codebook.respondent
+    person = Ids.of(table, respondent, "respondent") if respondent else None
+    found = read_offers(table, person, options)
+    offers, notes = found.offers, list[Note]()
+    if found.layout.kind == "long":
+        _check_whole_tasks(everyone, found.layout, options)
+        if person is None:
+            by_row = Ids.of(table, str(found.layout.task), "task") if found.layout.task else None
+            person = by_row or Ids.counting(1).at(np.zeros(len(table), int))
+    person = person or Ids.counting(len(table))
+
+    weight_column = table.find(options.weight, "weight")
+    weights = raw_weights(table, person, weight_column)
+    if (weightless := weights[offers.person.codes] == 0).any():
+        note = caution("choice.zero_weight", count=len(set(offers.person.codes[weightless])))
+        offers = offers.keeping_tasks(~weightless).noting(note)
+
+    offers = offers.compact()
+    features = columns.attribute_columns(found, offers, table, options, notes)
+    with_none = empty_products.find_none(offers, features, options.none)
+    layout = found.layout
+    if with_none is not offers:
+        features = [name for name in features if not names.means_none(name)]
+        zeros = empty_products.empty_rows(offers.products, features, or_zero=True)
+        layout = replace(
+            layout, none_is_zeros=with_none.is_none[zeros[offers.product]].all().item()
+        )
+    offers = _only_real_choices(
+        empty_products.withdraw_empty(with_none.compact(), features)
+    ).compact()
+    columns.require_variation(offers, features)
+
+    others = [c for c in table.columns if c not in {*found.used, respondent, weight_column}]
+    others = [column for column in others if found.layout.kind != "long" or column not in features]
+    kinds = attributes.kinds_asked_for(options, list(dict.fromkeys([*found.candidates, *others])))
+    rows = offers.row % len(table) if isinstance(offers.answers, Stacked) else offers.row
+    background = replace(table, frame=table.frame[others]), rows
+    tasks = attributes.build_tasks(offers, found.layout, features, background, kinds, options)
+
+    kept = offers.person.codes[tasks.person_start[:-1]]
+    if len(kept) < len(person.values):
+        notes.append(caution("choice.people_left_out", count=len(person.values) - len(kept)))
+    people = read_people(table, person, kept, weights, weight_column, others, notes)
+    if unused := [c for c in others if c not in people.variables.columns and c not in tasks.values]:
+        notes.append(reading("choice.unused", columns=unused))
+    who = "choice.respondent_column" if respondent else "choice.no_respondent_column"
+    size = reading(who, column=respondent, people=len(people), tasks=len(offers.row))
+    return ChoiceData(
+        tasks=tasks,
+        people=people,
+        layout=layout,
+        kinds=kinds,
+        notes=(*table.codebook.notes, size, *tasks.offers.notes, *notes),
+        origin=read_with(source.origin, options),
+        source=source,
+        options=options,
+    )
+
+
+def _check_whole_tasks(everyone: Table, layout: Layout, options: ChoiceOptions) -> None:
+    keys = [key for key in (layout.respondent, layout.task) if key]
+    for condition in options.where if keys else ():
+        column = parse_condition(everyone, condition)[0]
+        if everyone[column].groupby([everyone[key] for key in keys]).nunique().max() > 1:
+            raise KonomiError("choice.where_splits_tasks", "where", column=column)
+
+
+def _only_real_choices(offers: Offers) -> Offers:
+    alone = offers.sizes < 2
+    if not alone.any():
+        return offers
+    note = caution(
+        "choice.single_alternative", count=alone.sum(), place=offers.place(cells.first(alone))
+    )
+    return offers.keeping_tasks(~alone).noting(note)

@@ -1,0 +1,77 @@
+"""Tasks as arrays of attribute values, from which any stretch of the design can be built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from konomi.choice.coding import Coding
+from konomi.choice.layouts.offers import NO_PRODUCT, Offers, run_starts
+from konomi.core.arrays import Floats, Ints
+
+# Offers in a block: few enough to stay in the processor's cache, and to share out small data.
+SMALLEST_BLOCK, LARGEST_BLOCK, BLOCKS_WANTED = 6000, 12_000, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Tasks:
+    """`values` has an array for each attribute: by task for a context, and otherwise by product."""
+
+    offers: Offers
+    coding: Coding
+    values: Mapping[str, Any]
+
+    @cached_property
+    def person_start(self) -> Ints:
+        """Each respondent's first task, and then the number of tasks."""
+        return run_starts(self.offers.person.codes)
+
+    @cached_property
+    def person(self) -> Ints:
+        """Each task's respondent, counting only those who have tasks."""
+        return np.arange(len(self.person_start) - 1).repeat(np.diff(self.person_start))
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """Stretches of whole respondents. They depend on the data alone."""
+        first_offer = self.offers.start[self.person_start]
+        size = np.clip(first_offer[-1] // BLOCKS_WANTED, SMALLEST_BLOCK, LARGEST_BLOCK)
+        cuts = np.linspace(0, first_offer[-1], -(-first_offer[-1] // size) + 1)
+        edges = np.unique(np.searchsorted(first_offer, cuts)).tolist()
+        return [slice(*pair) for pair in pairwise(edges)]
+
+    def tasks_of(self, people: slice) -> slice:
+        return slice(self.person_start[people.start], self.person_start[people.stop])
+
+    def starts_of(self, people: slice) -> Ints:
+        """Each of these respondents' tasks' first offer, and then the end of the last."""
+        tasks = self.tasks_of(people)
+        return self.offers.start[tasks.start : tasks.stop + 1]
+
+    def design(self, people: slice) -> Floats:
+        """One row for each coefficient, and one column for each offer to these respondents."""
+        start = self.starts_of(people)
+        product = self.offers.product[start[0] : start[-1]]
+        is_none = product == NO_PRODUCT
+        none_offers = np.flatnonzero(is_none)
+        columns = {}
+        for name, attribute in self.coding.attributes.items():
+            if attribute.role == "none":
+                columns[name] = is_none.astype(float)[None]
+            elif attribute.role == "context":
+                by_task = self.values[name][self.tasks_of(people)]
+                columns[name] = attribute.columns(by_task.repeat(np.diff(start)))
+            else:
+                columns[name] = attribute.columns(self.values[name].take(product))
+                columns[name][:, none_offers] = 0
+        return self.coding.design(columns)
+
+
+def probabilities(utility: Floats, start: Ints) -> Floats:
+    """The logit rule within each task, along the last axis."""
+    first, sizes = start[:-1] - start[0], np.diff(start)
+    odds = np.exp(utility - np.maximum.reduceat(utility, first, axis=-1).repeat(sizes, axis=-1))
+    return np.asarray(odds / np.add.reduceat(odds, first, axis=-1).repeat(sizes, axis=-1))

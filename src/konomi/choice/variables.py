@@ -1,0 +1,112 @@
+"""One column as an attribute: linear or categorical, with its levels or its range."""
+
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice.coding import Attribute
+from konomi.core.arrays import Bools, Floats
+from konomi.core.errors import KonomiError
+from konomi.core.messages import NO_ANSWER
+from konomi.io import cells
+from konomi.io.table import Table
+from konomi.io.values import Levels, quantity
+
+MOST_LEVELS = 200
+LARGEST_VALUE = 1e100
+
+Kind = Literal["linear", "categorical", None]
+
+
+class Variable(NamedTuple):
+    attribute: Attribute
+    values: Any  # level codes with -1 for an empty cell, or numbers with NaN
+
+    @property
+    def name(self) -> str:
+        return self.attribute.name
+
+    @property
+    def empty(self) -> Bools:
+        return np.asarray(self.values < 0 if self.attribute.levels else np.isnan(self.values))
+
+    def changed(self, **fields: Any) -> "Variable":
+        return self._replace(attribute=replace(self.attribute, **fields))
+
+    def with_level(self, name: str, rows: Bools) -> "Variable":
+        levels = self.attribute.levels
+        attribute = replace(self.attribute, levels=(*levels, name), numbers=())
+        return Variable(attribute, np.where(rows, np.int16(len(levels)), self.values))
+
+
+def read_variable(table: Table, column: str, kind: Kind = None) -> Variable:
+    """Plain numbers are linear and text is categorical, as are up to nine values with units."""
+    decimal, dtype = table.codebook.decimal, table[column].dtype
+    if kind != "categorical" and pd.api.types.is_numeric_dtype(dtype):
+        return _linear(table, column, "")
+    found = cells.levels(table, column)
+    amounts = [quantity(name, decimal) for name in found.names]
+    declared = kind == "categorical" or isinstance(dtype, pd.CategoricalDtype)
+    if kind == "linear" or (not declared and cells.mostly_numbers(found, decimal)):
+        return _linear(table, column, max((a.unit for a in amounts if a), default=""))
+    if len(found.names) > MOST_LEVELS:
+        count = len(found.names)
+        raise KonomiError(
+            "choice.many_levels", "ignore", column=column, count=count, limit=MOST_LEVELS
+        )
+    attribute = Attribute(name=column, levels=tuple(found.names))
+    units = {amount and amount.unit for amount in amounts}
+    if None in units or len(units - {""}) > 1:
+        return Variable(attribute, found.codes)
+    # `1,980円` and `1980円` are one level.
+    numbers = [amount.number for amount in amounts if amount]
+    name_of = dict(zip(numbers, found.names, strict=True))
+    found = found.renumbered(map(list(name_of).index, numbers), list(name_of.values()))
+    unit = max(filter(None, units), default="")
+    return Variable(
+        replace(attribute, levels=(*found.names,), numbers=(*name_of,), unit=unit), found.codes
+    )
+
+
+def _linear(table: Table, column: str, unit: str) -> Variable:
+    values = cells.numbers(table, column, "categorical", "choice.or_categorical")
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if max(-low, high) > LARGEST_VALUE:
+        place = table.place(cells.first(np.abs(values) > LARGEST_VALUE), column)
+        raise KonomiError("choice.huge_value", place=place)
+    binary = (low, high) == (0, 1) and not ((values > 0) & (values < 1)).any()
+    attribute = Attribute(
+        name=column,
+        unit=unit,
+        low=low,
+        high=high,
+        deviation=_deviation(values, (low + high) / 2),
+        numbers=(0.0, 1.0) if binary else (),
+    )
+    return Variable(attribute, values)
+
+
+def _deviation(values: Floats, centre: float) -> float:
+    moved = values - centre
+    if np.isnan(total := moved.sum()):
+        moved = moved[~np.isnan(moved)]
+        total = moved.sum()
+    count = max(len(moved), 1)
+    return float(np.sqrt(max(moved @ moved / count - (total / count) ** 2, 0)))
+
+
+def read_background(table: Table, column: str, kind: Kind, parameter: str) -> Variable:
+    """A respondent's or task's variable. No answer is a category of its own, but is no number."""
+    variable = read_variable(table, column, kind).changed(role="context")
+    if variable.empty.any():
+        if not variable.attribute.levels:
+            place = table.place(cells.first(variable.empty), column)
+            raise KonomiError("choice.background_missing", parameter, place=place, column=column)
+        variable = variable.with_level(NO_ANSWER, variable.empty)
+    return variable
+
+
+def as_levels(variable: Variable) -> Levels:
+    return Levels(variable.values, list(variable.attribute.levels))

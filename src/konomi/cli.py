@@ -1,0 +1,130 @@
+"""The command line, derived from the catalogue. An analysis is imported only when it is named."""
+
+import json
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import click
+
+import konomi
+from konomi import catalogue
+from konomi.core.errors import KonomiError, pick
+from konomi.core.messages import LANGUAGES, printable, say, speaking
+from konomi.core.options import FLAG, Parameter, as_flag
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def _option(parameter: Parameter) -> click.Option:
+    """Values stay text here. The parameter's role converts them, as it does for Python callers."""
+    flag, role = as_flag(parameter.name), parameter.role
+    if role is FLAG:
+        both = f"{flag}/{as_flag('no_' + parameter.name)}"
+        return click.Option([both], default=None, help=str(parameter.help))
+    default = f" [{parameter.default}]" if isinstance(parameter.default, int) else ""
+    return click.Option(
+        [flag],
+        metavar=role.kind.upper(),
+        multiple=role.repeats or role.lists,
+        help=f"{parameter.help}{default}",
+    )
+
+
+def _language_option() -> click.Option:
+    choice = click.Choice(LANGUAGES, case_sensitive=False)
+    return click.Option(["--lang"], type=choice, expose_value=False, help=str(say("option.lang")))
+
+
+def _command(entry: catalogue.Entry) -> click.Command:
+    from konomi.core.analysis import all_parameters
+
+    parameters = all_parameters(entry)
+
+    def run(file: str, out: Sequence[str], as_json: bool, **typed: Any) -> None:
+        from konomi import report
+
+        options = {name: value for name, value in typed.items() if value not in (None, ())}
+        options |= {name: ",".join(v) for name, v in options.items() if parameters[name].role.lists}
+        for path in out:
+            report.check_destination(path, file, options)
+        result = catalogue.resolve(entry.function)(file, **options)
+        for path in out:
+            click.echo(say("report.wrote", path=result.report(path)), err=True)
+        if as_json:
+            click.echo(json.dumps(result.to_dict(), allow_nan=False))
+        elif out:
+            click.echo(report.headlines(result))
+        else:
+            click.echo(f"{result.summary()}\n\n{say('report.more')}")
+
+    shared = [
+        click.Option(["--out"], metavar="PATH", multiple=True, help=str(say("option.out"))),
+        click.Option(["--json", "as_json"], is_flag=True, help=str(say("option.json"))),
+        _language_option(),
+    ]
+    params = [click.Argument(["file"]), *shared, *map(_option, parameters.values())]
+    return click.Command(entry.name, callback=run, params=params, help=str(say(entry.summary)))
+
+
+class _Catalogue(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name.replace("_", "-") for name in catalogue.ANALYSES]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        name = pick(
+            cmd_name.replace("_", "-"), self.list_commands(ctx), "error.no_analysis", "analysis"
+        )
+        return _command(catalogue.ANALYSES[name.replace("-", "_")])
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        summaries = (str(say(entry.summary)) for entry in catalogue.ANALYSES.values())
+        with formatter.section(str(say("catalogue.analyses"))):
+            formatter.write_dl(list(zip(self.list_commands(ctx), summaries, strict=True)))
+
+
+def _language_in(words: Sequence[str]) -> str | None:
+    """Help and errors need the language before the command line has been parsed."""
+    split = [part for word in words for part in word.split("=", 1)]
+    return next((value.lower() for name, value in pairwise(split) if name == "--lang"), None)
+
+
+def run(words: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    with speaking(_language_in(words)):
+        group = _Catalogue(
+            "konomi",
+            help=str(say("catalogue.konomi")),
+            params=[_language_option()],
+            context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        )
+        click.version_option(konomi.__version__)(group)
+        try:
+            # On Windows, click would expand a column pattern such as choice* into file names.
+            group.main(
+                list(words) or ["--help"],
+                "konomi",
+                standalone_mode=False,
+                windows_expand_args=False,
+            )
+        except click.ClickException as error:
+            error.show()
+        except (KonomiError, MemoryError) as error:
+            text = error.message if isinstance(error, KonomiError) else say("error.out_of_memory")
+            click.echo(printable(str(say("report.error", text=text))), err=True)
+        except click.Abort:
+            click.echo(say("report.stopped"), err=True)
+            return INTERRUPTED
+        else:
+            return 0
+        return BAD_INPUT
+
+
+def main() -> None:
+    for stream in (
+        sys.stdout,
+        sys.stderr,
+    ):  # a console that lacks a character must not lose the result
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""What every analysis shares: results, figures, messages, errors, options and parallel work."""

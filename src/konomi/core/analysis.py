@@ -1,0 +1,62 @@
+"""The decorator that makes a typed function an analysis."""
+
+import dataclasses
+import functools
+import inspect
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import konomi
+from konomi import catalogue
+from konomi.core.options import Parameter, convert_all, parameters_of
+from konomi.core.parallel import working
+from konomi.core.result import Provenance, Result
+
+R = TypeVar("R", bound=Result)
+
+IN_MEMORY = "<data>"
+
+
+def analysis(function: Callable[..., R]) -> Callable[..., R]:
+    """Read the input, check the options, run on a pool of threads and record the provenance.
+
+    The function takes its input kind first, and then keyword parameters that carry a role.
+    Callers may pass a path or DataFrame instead, with the reading options of that kind.
+    """
+    entry = catalogue.ANALYSES[function.__name__]
+    own = parameters_of(function)
+
+    @functools.wraps(function)
+    def run(data: Any, **given: Any) -> R:
+        began = time.perf_counter()
+        options = convert_all(given, all_parameters(entry))
+        chosen = {name: options.pop(name) for name in own if name in options}
+        with working(chosen.get("jobs")):
+            data = catalogue.resolve(entry.takes.reader)(data, **options)
+            result = function(data, **chosen)
+        provenance = Provenance(
+            analysis=entry.name,
+            origin=data.origin,
+            options=recordable(chosen),
+            seed=chosen.get("seed", own["seed"].default) if "seed" in own else None,
+            version=konomi.__version__,
+        )
+        stats = {**result.stats, "seconds": time.perf_counter() - began}
+        return dataclasses.replace(result, stats=stats, provenance=provenance)
+
+    return run
+
+
+def all_parameters(entry: catalogue.Entry) -> dict[str, Parameter]:
+    """An analysis's own parameters, then the reading options of its input kind."""
+    own = parameters_of(inspect.unwrap(catalogue.resolve(entry.function)))
+    return own | parameters_of(catalogue.resolve(entry.takes.options))
+
+
+def recordable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options as plain values. A table that was passed in memory leaves only a mark."""
+    return {
+        name: value if isinstance(value, str | int | float | tuple) else IN_MEMORY
+        for name, value in options.items()
+    }

@@ -1,0 +1,122 @@
+"""`describe`: how a file was read, and what each column holds."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from konomi.core.analysis import analysis
+from konomi.core.errors import KonomiError
+from konomi.core.figures import Bars, Series, values_of
+from konomi.core.messages import OTHER, say, show
+from konomi.core.options import COLUMNS
+from konomi.core.result import Contents, Note, Result, View, caution, finding
+from konomi.io import cells
+from konomi.io.table import Table
+from konomi.io.values import Levels
+
+MOST_LISTED_VALUES = 12
+MOST_DRAWN_COLUMNS = 24
+STATISTICS = ("mean", "std", "min", "median", "max")
+
+
+@analysis
+def describe(table: Table, *, columns: Annotated[tuple[str, ...], COLUMNS] = ()) -> Result:
+    """Show each column's type, missing cells and distribution."""
+    names = list(dict.fromkeys(table.column(name, "columns") for name in columns)) or table.columns
+    contents = Contents()
+    problems: list[Note] = []
+    rows, frequencies = [], []
+    for name in names:
+        row, counts = _describe_column(table, name, problems)
+        rows.append(row)
+        frequencies += [(name, value, n, n / row["filled"]) for value, n in counts.items()]
+    overview = pd.DataFrame(rows)
+    values = pd.DataFrame(frequencies, columns=["column", "value", "count", "share"])
+
+    styles = dict.fromkeys(STATISTICS, "plain")
+    contents.add_table(
+        "columns", overview, View(say("describe.columns"), place="summary", styles=styles)
+    )
+    contents.add_table("values", values, View(say("describe.values"), place="appendix"))
+    drawn = values[values["column"].isin(values["column"].unique()[:MOST_DRAWN_COLUMNS])]
+    if len(drawn):
+        contents.figures["distributions"] = Bars(
+            title=say("describe.values"),
+            caption=say("describe.values_caption", most=MOST_DRAWN_COLUMNS),
+            labels=tuple(drawn["value"]),
+            groups=tuple(drawn["column"]),
+            series=(Series(say("column.share"), values_of(drawn["share"])),),
+            style="0%",
+        )
+
+    stats = {"rows": len(table), "columns": len(names), "missing": int(overview["missing"].sum())}
+    stats["duplicate_rows"] = int(table.frame.duplicated().sum())
+    numeric = int((overview["type"] == "number").sum())
+    contents.notes.append(finding("describe.size", numeric=numeric, **stats))
+    if respondent := table.codebook.respondent:
+        stats["respondents"] = table[respondent].nunique()
+        contents.notes.append(
+            finding("describe.people", count=stats["respondents"], column=respondent)
+        )
+    gaps = overview[overview["missing"] > 0].sort_values("missing", ascending=False, kind="stable")
+    contents.notes.append(
+        finding("describe.gaps", count=stats["missing"], columns=list(gaps["column"]))
+        if len(gaps)
+        else finding("describe.no_gaps")
+    )
+    if constant := list(overview["column"][overview["distinct"] == 1]):
+        contents.notes.append(finding("describe.constant", columns=constant))
+    if stats["duplicate_rows"]:
+        contents.notes.append(finding("describe.duplicates", count=stats["duplicate_rows"]))
+    contents.notes += problems
+    title = say("describe.title", file=table.codebook.name)
+    return Result(title=title, stats=stats, **contents.fields(table.codebook.notes))
+
+
+def _describe_column(
+    table: Table, name: str, problems: list[Note]
+) -> tuple[dict[str, Any], dict[str, int]]:
+    filled, distinct = int(table[name].count()), table[name].nunique()
+    row = {"column": name, "type": "empty", "filled": filled, "missing": len(table) - filled}
+    row |= {"distinct": distinct, **dict.fromkeys(STATISTICS, np.nan)}
+    if not filled or name == table.codebook.respondent:
+        return row | {"type": "id" if filled else "empty"}, {}
+    numeric = pd.api.types.is_numeric_dtype(table[name])
+    found = None if numeric and distinct > MOST_LISTED_VALUES else cells.levels(table, name)
+    declared = isinstance(table[name].dtype, pd.CategoricalDtype)
+    if numeric or (found and not declared and cells.mostly_numbers(found, table.codebook.decimal)):
+        try:
+            numbers = pd.Series(cells.numbers(table, name, "columns")).dropna()
+        except KonomiError as error:
+            problems.append(caution("word.verbatim", text=error.message))
+        else:
+            row |= {"type": "number", **numbers.agg(list(STATISTICS)).to_dict()}
+            return row, _commonest(found) if found and distinct <= MOST_LISTED_VALUES else _bands(
+                numbers
+            )
+    if found is None or len(found.names) > max(MOST_LISTED_VALUES, filled / 2):
+        return row | {"type": "text"}, {}
+    return row | {"type": "category", "distinct": len(found.names)}, _commonest(found)
+
+
+def _commonest(found: Levels) -> dict[str, int]:
+    counts = pd.Series(found.counts(), found.names)
+    if len(counts) > MOST_LISTED_VALUES:
+        listed = counts.nlargest(MOST_LISTED_VALUES - 1)
+        counts = pd.concat([listed, pd.Series({OTHER: counts.sum() - listed.sum()})])
+    return {str(name): int(count) for name, count in counts.items()}
+
+
+def _bands(numbers: pd.Series) -> dict[str, int]:
+    """About eight bands with round edges. Each includes its lower edge."""
+    rough = (numbers.max() - numbers.min()) / 8 or 1
+    power = 10 ** np.floor(np.log10(rough))
+    width = next(step * power for step in (1, 2, 5, 10) if step * power >= rough)
+    bands = np.floor(np.round(numbers.to_numpy() / width, 9))
+    return {
+        f"{show(float(band * width), 'plain')} – {show(float((band + 1) * width), 'plain')}": int(
+            (bands == band).sum()
+        )
+        for band in bands.min() + np.arange(bands.max() - bands.min() + 1)
+    }

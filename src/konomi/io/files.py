@@ -1,0 +1,154 @@
+"""Text files and workbooks as grids of text, before anything is known about their layout."""
+
+import csv
+import datetime
+import io
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.csv
+
+from konomi.core.errors import KonomiError, pick
+from konomi.core.messages import say
+from konomi.core.result import Note, caution, reading
+from konomi.io.values import label
+
+MAX_BYTES = 2 * 2**30
+MAX_COLUMNS = 20_000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 2**20
+
+
+class Grid(NamedTuple):
+    """Columns of text, in which position 0 is row 1 of the file."""
+
+    columns: list[Any]
+    delimiter: str | None
+    notes: list[Note]
+
+
+def check_size(name: Any, size: int = 0, columns: int = 0) -> None:
+    if size > MAX_BYTES:
+        raise KonomiError("error.too_large", file=name, limit=MAX_BYTES // 2**30)
+    if columns > MAX_COLUMNS:
+        raise KonomiError("io.too_wide", file=name, limit=MAX_COLUMNS)
+
+
+def delimited_grid(content: bytes, name: str, encoding: str | None) -> Grid:
+    text, encoding = _decode(content, name, encoding)
+    delimiter, width = _delimiter(text[:SAMPLE_CHARACTERS])
+    check_size(name, columns=width)
+    columns = _parse_rectangle(text, delimiter, width) or _parse_ragged(text, delimiter, name)
+    how = reading("io.text_file", encoding=encoding, delimiter=say(f"io.{DELIMITERS[delimiter]}"))
+    return Grid(columns, delimiter, [how])
+
+
+def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff"), encoding
+        except (LookupError, UnicodeError):
+            raise KonomiError("io.wrong_encoding", "encoding", file=name, name=encoding) from None
+    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
+    if match is None:
+        raise KonomiError("io.not_text", "encoding", file=name)
+    return str(match), match.encoding.replace("_", "-").replace("cp932", "Shift_JIS")
+
+
+def _rows(text: str, delimiter: str, strict: bool = False) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
+
+
+def _delimiter(sample: str) -> tuple[str, int]:
+    """The delimiter that splits the most rows equally, and how many cells that gives.
+
+    `csv.Sniffer` fails on a title above the header, and picks the comma among decimal commas.
+    """
+
+    def agreement(delimiter: str) -> tuple[int, int]:
+        try:
+            widths = Counter(len(row) for row in islice(_rows(sample, delimiter), SAMPLE_ROWS))
+        except csv.Error:
+            return 0, 1
+        return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 1))
+
+    scores = {delimiter: agreement(delimiter) for delimiter in DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    return best, scores[best][1]
+
+
+def _parse_rectangle(text: str, delimiter: str, width: int) -> list[Any] | None:
+    """The fast way, for a file whose rows all have one length."""
+    if text.count('"') % 2:  # Arrow would let an unclosed quote swallow the rest of the file
+        return None
+    names = [str(index) for index in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return list(table.columns)
+
+
+def _parse_ragged(text: str, delimiter: str, name: str) -> list[Any]:
+    rows: list[list[str]] = []
+    try:
+        rows.extend(_rows(text, delimiter, strict=True))
+    except csv.Error:
+        raise KonomiError("io.bad_quote", file=name, row=str(len(rows) + 1)) from None
+    return _transposed(rows, name)
+
+
+def _transposed(rows: Sequence[Sequence[Any]], name: str) -> list[Any]:
+    check_size(name, columns=max(map(len, rows), default=0))
+    columns = zip_longest(*rows, fillvalue="")
+    return [pa.chunked_array([_texts(column)], pa.string()) for column in columns]
+
+
+def _texts(cells: Iterable[Any]) -> list[str]:
+    return [cell if isinstance(cell, str) else _cell_text(cell) for cell in cells]
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return str(cell.date())
+    return label(cell)
+
+
+def workbook_grid(content: bytes, name: str, sheet: str | None) -> Grid:
+    import python_calamine as calamine
+
+    try:
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+            check_size(name, sum(part.file_size for part in parts))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        if sheet is not None:
+            names = [pick(sheet, book.sheet_names, "io.no_sheet", "sheet", file=name)]
+        else:
+            visible = calamine.SheetVisibleEnum.Visible
+            names = [meta.name for meta in book.sheets_metadata if meta.visible == visible]
+        # A cover sheet or a codebook is smaller than the data.
+        filled = [found for found in map(book.get_sheet_by_name, names) if found.height]
+        if not filled:
+            raise KonomiError("io.no_rows", file=name)
+        largest = max(filled, key=lambda found: found.height * found.width)
+        rows = largest.to_python(skip_empty_area=False)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise KonomiError("io.bad_workbook", file=name) from error
+    notes = [reading("io.workbook", sheet=largest.name)]
+    if others := [found.name for found in filled if found is not largest]:
+        notes.append(caution("io.other_sheets", file=name, sheet=largest.name, others=others))
+    return Grid(_transposed(rows, name), None, notes)

@@ -1,0 +1,82 @@
+"""Opening whatever the user names as data: a file, an example, a DataFrame or a saved result."""
+
+import hashlib
+import io
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from konomi.core.errors import KonomiError, pick, suggest
+from konomi.core.messages import say
+from konomi.core.result import Origin, reading
+from konomi.io.files import check_size, delimited_grid, workbook_grid
+from konomi.io.frames import clean_frame, digest, to_pandas
+from konomi.io.layout import find_table
+from konomi.io.options import TableOptions
+from konomi.io.table import Codebook, Table
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLE_PREFIX = "example:"
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET = {".parquet", ".pq"}
+
+
+def open_table(source: Any, options: TableOptions | None = None) -> Table:
+    """The whole table, before any join or subgroup."""
+    options = options or TableOptions()
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike):
+        given = os.fspath(source)
+        path = _example(given) if given.startswith(EXAMPLE_PREFIX) else Path(given).expanduser()
+        content = _content(path)
+        frame, codebook = _parse(content, path, options)
+        origin = Origin(given, hashlib.sha256(content).hexdigest())
+    else:
+        frame, codebook = clean_frame(to_pandas(source), say("io.data"), options.decimal or ".")
+        origin = Origin(None, digest(frame))
+    size = reading("io.read", file=codebook.name, rows=len(frame), columns=frame.shape[1])
+    notes = (size, *codebook.notes)
+    if origin.source and origin.source.startswith(EXAMPLE_PREFIX):
+        notes += (reading(f"io.credit_{path.stem}"),)
+    return Table(frame, replace(codebook, notes=notes), origin)
+
+
+def _example(given: str) -> Path:
+    files = {file.stem: file for file in EXAMPLES.glob("*.csv")}
+    return files[pick(given.removeprefix(EXAMPLE_PREFIX), files, "io.no_example", "data")]
+
+
+def _content(path: Path) -> bytes:
+    try:
+        check_size(path.name, path.stat().st_size)
+        return path.read_bytes()
+    except FileNotFoundError:
+        hint = suggest(path.name, (file.name for file in path.parent.glob("*.*")))
+        if hint.id == "error.did_you_mean":
+            raise KonomiError("io.no_file_but", file=path, hint=hint) from None
+        raise KonomiError("error.no_file", file=path) from None
+    except OSError as error:
+        raise KonomiError("io.cannot_read", file=path, reason=error.strerror) from error
+
+
+def _parse(content: bytes, path: Path, options: TableOptions) -> tuple[pd.DataFrame, Codebook]:
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        try:
+            frame = pd.read_parquet(io.BytesIO(content))
+        except (pa.ArrowException, OSError) as error:
+            raise KonomiError("io.bad_parquet", file=path.name) from error
+        if frame.index.names == [None]:
+            frame.index = pd.RangeIndex(1, len(frame) + 1)
+        frame, codebook = clean_frame(frame, path.name, options.decimal or ".")
+        return frame, replace(codebook, from_file=True)
+    if suffix in WORKBOOKS:
+        grid = workbook_grid(content, path.name, options.sheet)
+    else:
+        grid = delimited_grid(content, path.name, options.encoding)
+    return find_table(grid, path.name, options.header_row, options.decimal)

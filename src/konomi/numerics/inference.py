@@ -1,0 +1,91 @@
+"""Standard errors, intervals and tests from an estimate and its covariance."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from konomi.core.arrays import Floats
+
+SIGNIFICANCE = 0.05
+
+
+def chi_square_p(statistic: Any, df: Any) -> Any:
+    return special.chdtrc(df, statistic)
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values that allow for having run all of these tests."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+class Interval(NamedTuple):
+    estimate: Any
+    std_error: Any
+    low: Any
+    high: Any
+    p_value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`df` is finite where the covariance comes from a limited number of respondents."""
+
+    values: Floats
+    covariance: Floats
+    df: float = np.inf
+
+    def of(self, contrasts: Floats) -> Interval:
+        """95% intervals for weighted sums of the values: one row of weights for each."""
+        estimate = contrasts @ self.values
+        error = np.sqrt(np.maximum(((contrasts @ self.covariance) * contrasts).sum(axis=-1), 0))
+        margin = special.stdtrit(self.df, 1 - SIGNIFICANCE / 2) * error
+        ratio = np.abs(estimate) / np.where(error > 0, error, np.inf)
+        p_value = 2 * special.stdtr(self.df, -ratio)
+        return Interval(estimate, error, estimate - margin, estimate + margin, p_value)
+
+    def wald_p(self, contrasts: Floats) -> float:
+        """The test that independent contrasts are all zero."""
+        covariance = contrasts @ self.covariance @ contrasts.T
+        scale = np.sqrt(np.diag(covariance))
+        ratio = contrasts @ self.values / scale
+        statistic = (
+            ratio @ np.linalg.pinv(covariance / np.outer(scale, scale), hermitian=True) @ ratio
+        )
+        if np.isinf(self.df):
+            return float(chi_square_p(statistic, len(ratio)))
+        return float(special.fdtrc(len(ratio), self.df, statistic / len(ratio)))
+
+    def draws(self, count: int, seed: int) -> Floats:
+        """Plausible values, one set a row, for intervals of anything computed from them."""
+        random, scale = np.random.default_rng(seed), np.sqrt(np.diag(self.covariance))
+        values, vectors = np.linalg.eigh(self.covariance / np.outer(scale, scale))
+        root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T * scale
+        noise = random.standard_normal((count, len(scale))) @ root
+        if np.isfinite(self.df):
+            noise /= np.sqrt(random.chisquare(self.df, (count, 1)) / self.df)
+        return np.asarray(self.values + noise)
+
+
+def information_criteria(
+    log_likelihood: float, parameters: int, counts: dict[str, int]
+) -> dict[str, float]:
+    """BIC and CAIC count respondents. Other tools count tasks or rows, so those are given too."""
+
+    def penalised(each_parameter: float) -> float:
+        return float(-2 * log_likelihood + each_parameter * parameters)
+
+    return {
+        "aic": penalised(2),
+        "bic": penalised(np.log(counts["respondents"])),
+        "caic": penalised(np.log(counts["respondents"]) + 1),
+        **{
+            f"bic_{unit}": penalised(np.log(n))
+            for unit, n in counts.items()
+            if unit != "respondents"
+        },
+    }

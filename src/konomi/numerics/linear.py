@@ -1,0 +1,43 @@
+"""Symmetric matrices whose rows may be in very different units."""
+
+import numpy as np
+
+from konomi.core.arrays import Floats, Ints
+
+DEPENDENT_BELOW = 1e-11
+
+
+def _standardised(matrix: Floats) -> tuple[Floats, Floats]:
+    scale = np.sqrt(np.diag(matrix))
+    return matrix / np.outer(scale, scale), scale
+
+
+def inverse(matrix: Floats) -> Floats:
+    correlation, scale = _standardised(matrix)
+    return np.asarray(np.linalg.inv(correlation) / np.outer(scale, scale))
+
+
+def root_inverse(matrix: Floats) -> Floats:
+    """W such that `W.T @ matrix @ W` is the identity."""
+    correlation, scale = _standardised(matrix)
+    values, vectors = np.linalg.eigh(correlation)
+    return np.asarray((vectors / np.sqrt(values)) @ vectors.T / scale[:, None])
+
+
+def dependent_columns(cross_products: Floats) -> Ints:
+    """A column of zeros, or else the columns that take part in a linear dependence, if any."""
+    zeros = np.flatnonzero(np.diag(cross_products) <= 0)
+    if len(zeros):
+        return zeros[:1]
+    values, vectors = np.linalg.eigh(_standardised(cross_products)[0])
+    return np.flatnonzero(
+        np.abs(vectors[:, values < DEPENDENT_BELOW]).max(axis=1, initial=0) > 1e-4
+    )
+
+
+def envelope(first: Floats, second: Floats) -> Floats:
+    """The smallest covariance, along their common axes, that is nowhere below either one."""
+    whiten = root_inverse(first)
+    values, vectors = np.linalg.eigh(whiten.T @ second @ whiten)
+    axes = first @ whiten @ vectors
+    return np.asarray((axes * np.maximum(values, 1)) @ axes.T)

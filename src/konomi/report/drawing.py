@@ -1,0 +1,201 @@
+"""Drawing each kind of figure description."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import singledispatch
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from konomi.core.figures import Bars, Figure, HeatMap, Lines, Series
+from konomi.core.messages import show
+from konomi.core.numbers import MISSING, format_number
+from konomi.report.canvas import INK, LEADING, QUIET, SIZE, SMALL, WIDTH, Canvas
+from konomi.report.font import text_width, wrap
+
+# Okabe and Ito's colours, which colour-blind readers tell apart. Nothing relies on colour alone.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+POSITIVE, NEGATIVE, BAND = "#56b4e9", "#e69f00", "#eef1f5"
+WIDEST_LABEL, GAP = 200, 10
+MOST_PANELS, MOST_COLUMNS = 5, 8
+
+
+@singledispatch
+def draw(figure: Figure) -> Canvas:
+    raise TypeError(f"no way to draw {type(figure).__name__}")
+
+
+class _Column(NamedTuple):
+    series: Series
+    left: float
+    right: float
+
+
+class _Row(NamedTuple):
+    position: int
+    top: float
+    bottom: float
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+
+def _remark(column: _Column, position: int) -> list[str]:
+    text = show(column.series.remarks[position]) if column.series.remarks else ""
+    return wrap(text or MISSING, column.right - column.left - 4, SMALL)
+
+
+def _grid(
+    canvas: Canvas, figure: Bars | HeatMap, most_columns: int
+) -> Iterator[tuple[_Column, _Row, float]]:
+    """Write headings, labels and remarks, and yield each cell that has a value.
+
+    Series that do not fit side by side continue in further bands below.
+    """
+    labels = [wrap(show(label), WIDEST_LABEL, SIZE) for label in figure.labels]
+    indent = GAP if figure.groups else 0
+    left = indent + GAP + max(text_width(line, SIZE) for lines in labels for line in lines)
+    left = max(left, 70)
+    across = math.ceil(len(figure.series) / math.ceil(len(figure.series) / most_columns))
+    width = (WIDTH - left) / across
+    for first in range(0, len(figure.series), across):
+        band = figure.series[first : first + across]
+        columns = [_Column(s, left + n * width, left + (n + 1) * width) for n, s in enumerate(band)]
+        if len(figure.series) > 1:
+            names = [wrap(show(series.name), width - 6, SIZE) for series in band]
+            height = max(map(len, names)) * SIZE * LEADING + 8
+            for column, name in zip(columns, names, strict=True):
+                canvas.text(
+                    (column.left + column.right) / 2, canvas.height + height / 2, name, "center"
+                )
+            canvas.height += height
+        for position, label in enumerate(labels):
+            if figure.groups and (
+                position == 0 or figure.groups[position] != figure.groups[position - 1]
+            ):
+                _group_heading(canvas, show(figure.groups[position]))
+            empty = [column for column in columns if column.series.values[position] is None]
+            lines = max([len(label), *(len(_remark(column, position)) for column in empty)])
+            row = _Row(position, canvas.height, canvas.height + lines * SIZE * LEADING + 6)
+            canvas.text(indent + 1, row.middle, label)
+            for column in columns:
+                if (value := column.series.values[position]) is not None:
+                    yield column, row, value
+                else:
+                    centre = (column.left + column.right) / 2
+                    canvas.text(
+                        centre, row.middle, _remark(column, position), "center", SMALL, QUIET
+                    )
+            canvas.height = row.bottom
+        canvas.height += GAP
+
+
+def _group_heading(canvas: Canvas, text: str) -> None:
+    lines, top = wrap(text, WIDTH - GAP, SIZE), canvas.height + 3
+    canvas.height = top + len(lines) * SIZE * LEADING + 4
+    canvas.box(0, top, WIDTH, canvas.height, BAND)
+    canvas.text(3, (top + canvas.height) / 2, lines)
+    canvas.height += 1
+
+
+def _numbers(*groups: Sequence[float | None]) -> list[float]:
+    return [value for group in groups for value in group if value is not None]
+
+
+@draw.register
+def _bars(figure: Bars) -> Canvas:
+    values = _numbers([0], *(series.values for series in figure.series))
+    ends = _numbers(values, *(series.low + series.high for series in figure.series))
+    # One very long interval runs off its panel, rather than flatten every bar.
+    reach = (max(values) - min(values) or 1) * (0.15 if len(figure.series) > 1 else 2)
+    least = 0 if figure.style.endswith("%") else max(min(ends), min(values) - reach)
+    most = min(max(ends), max(values) + reach)
+    room = max(text_width(format_number(value, figure.style), SMALL) for value in values) + 5
+    canvas = Canvas()
+    for column, row, value in _grid(canvas, figure, MOST_PANELS):
+        edges = (column.left + room + 4, column.right - 4)
+        low, high = (
+            ends[row.position] if ends else None for ends in (column.series.low, column.series.high)
+        )
+        zero, end, *interval = np.interp([0, value, *_numbers([low, high])], (least, most), edges)
+        canvas.box(zero, row.middle - 6, end, row.middle + 6, NEGATIVE if value < 0 else POSITIVE)
+        canvas.line([(zero, row.top), (zero, row.bottom)], QUIET)
+        if interval:
+            canvas.line([(x, row.middle) for x in interval], INK, 1)
+        canvas.text(
+            column.left + room, row.middle, format_number(value, figure.style), "right", SMALL
+        )
+    return canvas
+
+
+@draw.register
+def _heat_map(figure: HeatMap) -> Canvas:
+    most = max(_numbers([1e-12], *(series.values for series in figure.series)))
+    canvas = Canvas()
+    for column, row, value in _grid(canvas, figure, MOST_COLUMNS):
+        depth = 0.03 + 0.82 * max(value, 0) / most
+        canvas.box(
+            column.left + 1,
+            row.top + 1,
+            column.right - 1,
+            row.bottom - 1,
+            matplotlib.colormaps["Blues"](depth),
+        )
+        text, colour = format_number(value, figure.style), "#ffffff" if depth > 0.62 else INK
+        canvas.text((column.left + column.right) / 2, row.middle, text, "center", colour=colour)
+    return canvas
+
+
+@draw.register
+def _lines(figure: Lines) -> Canvas:
+    canvas = Canvas()
+    canvas.height = 220
+    values = _numbers(*(series.values for series in figure.series)) or [0.0]
+    step = 10.0 ** -int(figure.style[:-1])
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(
+        min(values) - 3 * step, max(values) + 3 * step
+    )
+    tick_texts = [format_number(float(tick), figure.style) for tick in ticks]
+    names = [show(series.name) if len(figure.series) > 1 else "" for series in figure.series]
+    left = max(text_width(text, SMALL) for text in tick_texts) + GAP
+    right, top, bottom = WIDTH - max(text_width(name, SIZE) for name in names) - 2 * GAP, 22, 182
+
+    def across(x: float) -> float:
+        return float(np.interp(x, (figure.x[0], figure.x[-1]), (left + 30, right - 20)))
+
+    def down(y: float) -> float:
+        return float(np.interp(y, (ticks[0], ticks[-1]), (bottom, top)))
+
+    for tick, text in zip(ticks, tick_texts, strict=True):
+        canvas.line([(left, down(tick)), (right, down(tick))])
+        canvas.text(left - 5, down(tick), text, "right", SMALL, QUIET)
+    for x in figure.x:
+        canvas.text(across(x), bottom + 11, format_number(x, "plain"), "center", SMALL, QUIET)
+    canvas.text((left + right) / 2, bottom + 28, show(figure.x_label), "center")
+    if figure.marked is not None:
+        canvas.box(across(figure.marked) - 8, top - 5, across(figure.marked) + 8, bottom, BAND)
+        canvas.text(across(figure.marked), top - 13, show(figure.marked_label), "center", SMALL)
+
+    ends = []
+    for index, series in enumerate(figure.series):
+        colour = COLOURS[index % len(COLOURS)]
+        points = [
+            (across(x), down(y))
+            for x, y in zip(figure.x, series.values, strict=True)
+            if y is not None
+        ]
+        canvas.line(points, colour, 1.6)
+        turns = np.linspace(0, 2 * np.pi, (16, 4, 3)[index % 3], endpoint=False)
+        for x, y in points:
+            canvas.shape(
+                [(x + 4 * math.sin(turn), y - 4 * math.cos(turn)) for turn in turns], colour
+            )
+        ends += [(y, names[index], colour) for _, y in points[-1:]]
+    free = 0.0
+    for y, name, colour in sorted(ends):  # each name sits at its line's end, below the one before
+        free = max(y, free + SIZE * LEADING)
+        canvas.text(right + 5, free, name, colour=colour)
+    return canvas

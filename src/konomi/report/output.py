@@ -1,0 +1,96 @@
+"""Writing a result to where the user asked: a page, a saved result, or a folder of everything."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from konomi.core import storage
+from konomi.core.errors import KonomiError
+from konomi.core.files import PathLike, write_files
+from konomi.core.messages import speaking
+from konomi.core.result import SUFFIX, Result, load
+
+PAGES = (".html", ".htm")
+FORMULA = re.compile(r"(?![-+]?[0-9.]+$)[=+\-@\t\r]")
+
+
+def check_destination(path: PathLike, source: str | None, options: Mapping[str, Any]) -> Path:
+    """Refuse a destination that cannot work, before any time is spent on the analysis."""
+    target = Path(path).expanduser()
+    if target.suffix.lower() in (*PAGES, SUFFIX):
+        usable = not target.is_dir()
+    else:
+        named_as_file = re.fullmatch(r"\.[A-Za-z]\w{1,6}", target.suffix) and not str(
+            path
+        ).endswith("/")
+        usable = target.is_dir() or not (target.exists() or named_as_file)
+    if not usable:
+        raise KonomiError("error.bad_output", "out", path=path)
+    written = (target.resolve(), target.resolve() / f"result{SUFFIX}")
+    inputs = (Path(name).resolve() for name in (source, *options.values()) if isinstance(name, str))
+    for file in inputs:
+        if file.exists() and (file in written or file.parent == written[0] / "tables"):
+            raise KonomiError("error.output_is_input", "out", path=path)
+    return target
+
+
+def write(result: Result, path: PathLike, lang: str | None = None) -> Path:
+    origin = result.provenance.origin
+    target = check_destination(path, origin.source, {**origin.options, **result.provenance.options})
+    if target.suffix.lower() == SUFFIX:
+        return result.save(target)
+    from konomi.report import html
+
+    with speaking(lang):
+        canvases = html.drawings(result)
+        page = html.page(result, canvases).encode()
+    if target.suffix.lower() in PAGES:
+        write_files({target: page})
+        return target
+    contents = {target / "report.html": page, target / f"result{SUFFIX}": storage.pack(result)}
+    for name, table in result.tables.items():
+        contents[target / "tables" / f"{name}.csv"] = _csv(table)
+    for name, canvas in canvases.items():
+        contents[target / "figures" / f"{name}.svg"] = canvas.export("svg")
+        contents[target / "figures" / f"{name}.png"] = canvas.export("png")
+    outdated = _earlier_files(target) - contents.keys()
+    write_files(contents)
+    for file in outdated:
+        file.unlink(missing_ok=True)
+    return target
+
+
+def _earlier_files(folder: Path) -> set[Path]:
+    """What an earlier result wrote here. Left in place, it would pass for part of this one."""
+    with suppress(KonomiError):
+        earlier = load(folder)
+        tables = (file for file in folder.glob("tables/*.csv") if file.stem in earlier.tables)
+        figures = (file for file in folder.glob("figures/*") if file.stem in earlier.figures)
+        return {*tables, *(file for file in figures if file.suffix in (".svg", ".png"))}
+    return set()
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    """With the mark that tells Excel it is UTF-8, and with no text that Excel would evaluate."""
+
+    def inert(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+    texts = {
+        name: table[name].map(inert) for name in table.select_dtypes(exclude=["number", "bool"])
+    }
+    safe = table.assign(**texts).rename(columns=inert)
+    return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
+
+
+def notebook_view(result: Result) -> str:
+    """The report in a frame, so that its styles leave the notebook alone."""
+    from konomi.report import html
+
+    page = escape(html.page(result, html.drawings(result)))
+    return f'<iframe srcdoc="{page}" sandbox style="width:100%;height:640px;border:0"></iframe>'
