@@ -1,5 +1,6 @@
 """The command line, derived from the catalogue. An analysis is imported only when it is named."""
 
+import gc
 import json
 import sys
 from collections.abc import Sequence
@@ -127,4 +128,8 @@ def main() -> None:
         sys.stderr,
     ):  # a console that lacks a character must not lose the result
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports create a million lasting objects, and scanning them is a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -63,7 +63,7 @@ def build_tasks(
     if not variables:
         raise KonomiError("choice.no_attributes", "attributes")
 
-    terms = [(name,) for name in variables]
+    terms: list[tuple[str, ...]] = [(name,) for name in variables]
     aliases = {"alternative": constants[0].name} if constants else {}
     for text in options.interactions:
         term = _interaction(text, variables, aliases, background, kinds)
@@ -107,9 +107,9 @@ def _grouped(
     known = [variable.name for variable in variables]
     groups = {}
     for text in declared:
-        name, _, members = text.partition("=")
+        name, _, listed = text.partition("=")
         groups[name.strip()] = [
-            pick(member, known, "choice.no_attribute", "groups") for member in split_list(members)
+            pick(member, known, "choice.no_attribute", "groups") for member in split_list(listed)
         ]
     taken = {column for members in groups.values() for column in members} | set(kinds)
     groups |= indicators.find_groups(

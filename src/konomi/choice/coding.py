@@ -68,9 +68,11 @@ class Attribute:
         if self.levels:
             coded, empty = np.equal.outer(self.coded_levels, values).astype(float), values < 0
         else:
-            coded, empty = values.astype(float)[None], np.isnan(values)
+            coded, empty = values.astype(float, copy=False)[None], np.isnan(values)
         if empty.any():
-            coded[:, empty] = self.average[:, None] if self.partial and not self.owner else 0
+            coded = np.where(
+                empty, self.average[:, None] if self.partial and not self.owner else 0, coded
+            )
         return np.asarray(coded)
 
     def column_names(self) -> list[str]:

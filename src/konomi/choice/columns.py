@@ -56,17 +56,21 @@ def attribute_columns(
 
 def _numbers_the_rows(cells: pd.Series) -> bool:
     """A running number or a unique code: it varies within tasks, but describes no product."""
-    if len(cells) < 20 or not cells.iloc[:1000].is_unique or not cells.is_unique:
+    if len(cells) < 20 or not cells.iloc[:1000].is_unique:
         return False
     if pd.api.types.is_integer_dtype(cells):
-        return bool(cells.max() - cells.min() < 1.5 * len(cells) or cells.is_monotonic_increasing)
-    return pd.api.types.is_string_dtype(cells) and cells.str.match(r"[^\W\d]|\d+[-_/]").all()
+        dense = int(cells.max()) - int(cells.min()) < 1.5 * len(cells)
+        return (dense or cells.is_monotonic_increasing) and cells.is_unique
+    coded = pd.api.types.is_string_dtype(cells) and cells.str.match(r"[^\W\d]|\d+[-_/]").all()
+    return bool(coded and cells.is_unique)
 
 
 def require_variation(offers: Offers, columns: Sequence[str]) -> None:
     # One product against None varies between tasks, and that is enough.
     against_none = offers.is_none.any()
     for column in columns:
-        if not varies_within_tasks(offers, column):
-            if not (against_none and offers.products[column].nunique() > 1):
-                raise KonomiError("choice.never_varies", "attributes", name=column)
+        if not (
+            varies_within_tasks(offers, column)
+            or (against_none and offers.products[column].nunique() > 1)
+        ):
+            raise KonomiError("choice.never_varies", "attributes", name=column)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from konomi.choice.coding import Attribute
+from konomi.choice.coding import Attribute, Coding
 from konomi.choice.part_worths import PartWorths
 from konomi.core.arrays import Floats
-from konomi.core.result import Note, finding
+from konomi.core.result import Note, caution, finding
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
+
+WIDE_RANGE = 7  # standard deviations
 
 
 def _head_to_head(estimate: Estimate, contrast: Floats) -> dict[str, Any]:
@@ -53,6 +55,17 @@ def attribute_finding(worths: PartWorths, name: str, estimate: Estimate) -> Note
     return finding(
         f"logit.{kind}", **names, **_head_to_head(estimate, contrasts[best] - contrasts[second])
     )
+
+
+def range_cautions(coding: Coding) -> list[Note]:
+    """A few extreme values stretch a linear attribute's range, and its importance with it."""
+    return [
+        caution("logit.wide_range", name=a.name, low=a.low, high=a.high, deviation=a.deviation)
+        for a in coding.attributes.values()
+        if a.role == "attribute"
+        and not (a.levels or a.is_binary)
+        and a.high - a.low > WIDE_RANGE * a.deviation
+    ]
 
 
 def importance_finding(names: list[str], importance: Floats, draws: Floats) -> Note:

@@ -1,6 +1,6 @@
 """What a fitted logit says about the tasks it was fitted to: hits, shares and elasticities."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
     alternatives = [*offers.alternative.names, NONE]
     named = not are_positions(alternatives[:-1]) and len(alternatives) <= MOST_CROSS_ALTERNATIVES
 
-    def of_block(people: slice) -> tuple[float, float, float, Floats, Floats]:
+    def of_block(people: slice) -> tuple[Any, ...]:
         start, design = tasks.starts_of(people), tasks.design(people)
         at, sizes = slice(start[0], start[-1]), np.diff(start)
         first = start[:-1] - start[0]

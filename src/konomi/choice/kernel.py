@@ -41,12 +41,13 @@ def compress(design: Floats, others: Ints, chosen: Ints) -> tuple[Floats, Ints, 
     size = len(others) * len(design) + 1
     values, columns = np.empty(size), np.empty(size, np.uint16)
     row_start = np.empty(len(others) + 1, np.uint32)
-    filled = row_start[0] = 0
+    filled = row_start[0] = np.uintp(0)
     for row in range(len(others)):
+        other, winner = np.uintp(others[row]), np.uintp(chosen[row])
         for column in range(len(design)):
-            values[filled] = design[column, others[row]] - design[column, chosen[row]]
-            columns[filled] = column
-            filled += values[filled] != 0
+            difference = design[column, other] - design[column, winner]
+            values[filled], columns[filled] = difference, column
+            filled += np.uintp(difference != 0)
         row_start[row + 1] = filled
     return values[:filled], columns[:filled], row_start
 

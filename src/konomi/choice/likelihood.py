@@ -38,9 +38,11 @@ def encode(tasks: Tasks, people: slice) -> Block:
         tasks.person_start[people.start : people.stop + 1] - tasks.person_start[people.start]
     )
     values, columns, row_start = kernel.compress(tasks.design(people), rivals, chosen[stage])
+    if len(values) < 0.9 * len(rivals) * tasks.coding.size:  # free the room that zeros left
+        values, columns = values.copy(), columns.copy()
     return Block(
-        values=values.copy(),  # frees the room that zeros did not need
-        columns=columns.copy(),
+        values=values,
+        columns=columns,
         row_start=row_start,
         stage_start=starts(widths[widths > 0]).astype(np.uint32),
         person_start=np.searchsorted(task[widths > 0], first_task).astype(np.uint32),
@@ -79,7 +81,10 @@ class Likelihood:
             log_likelihood, score, spread, _ = kernel.one_vector(block, beta, weights)
             score *= weights[:, None]
             return Evaluation(
-                weights @ log_likelihood, score.sum(axis=0), spread.T @ spread, score.T @ score
+                float(weights @ log_likelihood),
+                score.sum(axis=0),
+                spread.T @ spread,
+                score.T @ score,
             )
 
         return Evaluation(*total(of_block, self.blocks))

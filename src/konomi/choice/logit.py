@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import TIMES, Coding
-from konomi.choice.findings import attribute_finding, importance_finding
+from konomi.choice.findings import attribute_finding, importance_finding, range_cautions
 from konomi.choice.fitted_shares import fitted_shares
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import LogitFit, fit_logit, likelihood_ratios
@@ -16,7 +16,7 @@ from konomi.choice.read import ChoiceData
 from konomi.choice.result import ChoiceResult
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
-from konomi.core.figures import Bars, Series, values_of
+from konomi.core.figures import Bars, Series
 from konomi.core.messages import NONE, say
 from konomi.core.options import DEFAULT_SEED, Jobs, Seed
 from konomi.core.progress import progress
@@ -179,10 +179,12 @@ def _add_part_worths(contents: Contents, worths: PartWorths, estimate: Estimate,
         contents.notes.append(finding("logit.nothing_clear"))
     elif len(names) > 1:
         contents.notes.append(importance_finding(names, shares, draws))
-    contents.notes += sentences
+    contents.notes += sentences + range_cautions(worths.coding)
 
     title, caption = say("word.importance"), say("logit.importance_caption")
-    series = Series(title, *(values_of(importance[c]) for c in ("importance", "low", "high")))
+    series = Series.with_intervals(
+        title, importance["importance"], importance["low"], importance["high"]
+    )
     if len(names) > 1:
         labels = tuple(importance["attribute"])
         contents.figures["importance"] = Bars(
@@ -199,7 +201,7 @@ def _add_part_worths(contents: Contents, worths: PartWorths, estimate: Estimate,
         caption=caption,
         labels=tuple(worths.labels["level"]),
         groups=tuple(worths.labels["attribute"]),
-        series=(Series(title, *map(values_of, (found.estimate, found.low, found.high))),),
+        series=(Series.with_intervals(title, found.estimate, found.low, found.high),),
     )
     numbers = {"part_worth": found.estimate, "std_error": found.std_error}
     table = pd.DataFrame({**worths.labels, **numbers, "low": found.low, "high": found.high})

@@ -14,11 +14,12 @@ from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.parallel import total
 from konomi.numerics.linear import dependent_columns, inverse, root_inverse
-from konomi.numerics.quasi_newton import maximise
+from konomi.numerics.quasi_newton import Maxima, maximise
 
 MAX_STEPS = 100
 GAIN_TOLERANCE = 1e-10
-PILOT_EVERY = 24  # a large data set starts from the fit of every 24th block
+LOSS_ACCURACY = 1e-6  # relative, of a likelihood-ratio statistic
+PILOT_EVERY = 16  # a large data set starts from the fit of every 16th block
 
 
 class LogitFit(NamedTuple):
@@ -39,35 +40,45 @@ class LogitFit(NamedTuple):
 
 def fit_logit(likelihood: Likelihood, coding: Coding) -> LogitFit:
     """Maximum likelihood; or Firth's estimates, if the maximum is at infinity."""
-    beta = np.zeros(likelihood.size)
-    at = likelihood.at(beta)
-    _require_identified(at.information, coding)
-    null = at.information / likelihood.stages
-    if len(likelihood.blocks) > 2 * PILOT_EVERY:
-        pilot = replace(likelihood, blocks=likelihood.blocks[::PILOT_EVERY])
-        guess, _, runaway = _newton(pilot, beta, pilot.at(beta), null)
-        if (
-            not runaway.any()
-            and (better := likelihood.at(guess)).log_likelihood > at.log_likelihood
-        ):
-            beta, at = guess, better
+    beta, at, null = _pilot(likelihood) or _from_zero(likelihood, coding)
     beta, at, runaway = _newton(likelihood, beta, at, null)
     fit = LogitFit(beta, at, null, runaway)
     if fit.separated:
         zero = np.zeros((1, likelihood.size))
-        beta = _climb(likelihood, fit, zero, inverse(null)[None] / likelihood.stages)[0][0]
+        beta = _climb(likelihood, fit, zero, inverse(null)[None] / likelihood.stages, 1e-14).points[
+            0
+        ]
         return fit._replace(beta=beta, at=likelihood.at(beta))
     return fit
 
 
-def _require_identified(information: Floats, coding: Coding) -> None:
-    tangled = [coding.coefficients[index] for index in dependent_columns(information)]
+def _pilot(likelihood: Likelihood) -> tuple[Floats, Evaluation, Floats] | None:
+    """A start for a large data set, from a sample of its blocks, if that sample is sound."""
+    if len(likelihood.blocks) <= 2 * PILOT_EVERY:
+        return None
+    sample, zero = (
+        replace(likelihood, blocks=likelihood.blocks[::PILOT_EVERY]),
+        np.zeros(likelihood.size),
+    )
+    at = sample.at(zero)
+    if len(dependent_columns(at.information)):
+        return None
+    null = at.information / sample.stages
+    beta, _, runaway = _newton(sample, zero, at, null)
+    return None if runaway.any() else (beta, likelihood.at(beta), null)
+
+
+def _from_zero(likelihood: Likelihood, coding: Coding) -> tuple[Floats, Evaluation, Floats]:
+    zero = np.zeros(likelihood.size)
+    at = likelihood.at(zero)
+    tangled = [coding.coefficients[index] for index in dependent_columns(at.information)]
     if len(tangled) == 1:
         raise KonomiError("choice.never_varies", "attributes", name=tangled[0].name)
     if tangled:
         roles = {coding.attributes[name].role for c in tangled for name in c.attributes}
         message = "collinear_constants" if roles & {"alternative", "position"} else "collinear"
         raise KonomiError(f"choice.{message}", "attributes", names=[c.name for c in tangled])
+    return zero, at, at.information / likelihood.stages
 
 
 def _newton(
@@ -115,45 +126,42 @@ def firth(likelihood: Likelihood, beta: Floats) -> tuple[float, Floats]:
 
 
 def _climb(
-    likelihood: Likelihood, fit: LogitFit, starts: Floats, inverses: Floats
-) -> tuple[Floats, Floats]:
-    """Maximise what `fit` maximised, from several starts. Returns the points and their values."""
+    likelihood: Likelihood,
+    fit: LogitFit,
+    starts: Floats,
+    inverses: Floats,
+    tolerance: Floats | float,
+) -> Maxima:
+    """Maximise what `fit` maximised, from several starts."""
     scale = fit.scale
 
     def objective(points: Floats) -> tuple[Floats, Floats]:
-        if not fit.separated:
-            values, gradients = likelihood.at_many(points / scale)
+        if fit.separated:
+            found = [firth(likelihood, point / scale) for point in points]
+            values, gradients = map(np.array, zip(*found, strict=True))
         else:
-            values, gradients = map(
-                np.array, zip(*(firth(likelihood, p / scale) for p in points), strict=True)
-            )
+            values, gradients = likelihood.at_many(points / scale)
         return values, gradients / scale
 
-    tolerance = 1e-13 if fit.separated else 1e-7 + 1e-11 * abs(fit.at.log_likelihood)
-    found = maximise(objective, starts * scale, inverses * np.outer(scale, scale), tolerance)
-    return found.points / scale, found.values
+    maxima = maximise(objective, starts * scale, inverses * np.outer(scale, scale), tolerance)
+    return maxima._replace(points=maxima.points / scale)
 
 
 def likelihood_ratios(
     likelihood: Likelihood, fit: LogitFit, dropped: Sequence[Sequence[int]]
 ) -> Floats:
     """Twice the loss from holding each set of coefficients at zero. Firth's penalty stays in."""
-    starts, inverses = np.zeros((len(dropped), likelihood.size)), []
-    for start, zeros in zip(starts, dropped, strict=True):
-        free = np.setdiff1d(np.arange(likelihood.size), zeros)
-        within = np.zeros_like(fit.at.information)
-        within[np.ix_(free, free)] = inverse(fit.at.information[np.ix_(free, free)])
-        start[:] = within @ fit.at.information @ fit.beta  # the top of the quadratic approximation
-        inverses.append(within)
-    batch = max(2**22 // likelihood.size**2, 16)  # bounds the memory of the matrices
-    values = [
-        _climb(
-            likelihood,
-            fit,
-            starts[first : first + batch],
-            np.array(inverses[first : first + batch]),
-        )[1]
-        for first in range(0, len(starts), batch)
-    ]
+    information, values = fit.at.information, [np.zeros(0)]
+    together = max(2**22 // likelihood.size**2, 16)  # bounds the memory of the matrices
+    for first in range(0, len(dropped), together):
+        inverses = np.zeros((len(dropped[first : first + together]), *information.shape))
+        for within, zeros in zip(inverses, dropped[first:], strict=False):
+            free = np.setdiff1d(np.arange(likelihood.size), zeros)
+            within[np.ix_(free, free)] = inverse(information[np.ix_(free, free)])
+        starts = inverses @ information @ fit.beta  # the top of the quadratic approximation
+        losses = ((starts - fit.beta) @ information * (starts - fit.beta)).sum(axis=1) / 2
+        values.append(
+            _climb(likelihood, fit, starts, inverses, 1e-8 + LOSS_ACCURACY * losses).values
+        )
     full = firth(likelihood, fit.beta)[0] if fit.separated else fit.at.log_likelihood
     return np.maximum(2 * (full - np.concatenate(values)), 0)

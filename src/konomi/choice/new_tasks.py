@@ -30,7 +30,9 @@ from konomi.io.values import Levels, quantity
 class NewTasks:
     tasks: Tasks
     has_respondents: bool
-    source_row: Ints  # for each offer
+    listed: Offers  # as the user gave them, unavailable ones included
+    offered: Bools  # which of those are in `tasks`
+    source_row: Ints  # of each of those
 
     @property
     def ids(self) -> pd.Index:
@@ -39,18 +41,21 @@ class NewTasks:
 
     def labelled(self, blocks: Sequence[Floats]) -> pd.DataFrame:
         """Probabilities with their IDs, in the order of the user's own rows."""
-        offers = self.tasks.offers
+        listed = self.listed
         person, task = (
-            ids.values[offers.spread(ids.codes)] for ids in (offers.person, offers.task)
+            ids.values[listed.spread(ids.codes)] for ids in (listed.person, listed.task)
         )
-        alternative = offers.of_products(offers.alternative.codes.astype(int), -1)
+        alternative = listed.of_products(listed.alternative.codes.astype(int), -1)
+        probability, outside = np.zeros(len(task)), np.zeros(len(task), bool)
+        probability[self.offered] = np.concatenate(blocks)
+        outside[self.offered] = self.tasks.offers.of_products(self._outside_the_data(), False)
         frame = pd.DataFrame(
             {
                 **({"respondent": person} if self.has_respondents else {}),
-                "task": task if self.has_respondents or len(offers.task.values) > 1 else person,
-                "alternative": pd.Index([*offers.alternative.names, NONE])[alternative],
-                "probability": np.concatenate(blocks),
-                "extrapolated": offers.of_products(self._outside_the_data(), False),
+                "task": task if self.has_respondents or len(listed.task.values) > 1 else person,
+                "alternative": pd.Index([*listed.alternative.names, NONE])[alternative],
+                "probability": probability,
+                "extrapolated": outside,
             }
         )
         return frame.take(np.argsort(self.source_row, kind="stable")).reset_index(drop=True)
@@ -77,37 +82,37 @@ def read_new_tasks(source: Any, coding: Coding, layout: Layout, none: bool | Non
     respondent = _column(table, layout.respondent, ())
     if not respondent and _column(table, layout.task, names.TASK):
         respondent = _column(table, None, [*RESPONDENT_NAMES[:4], *names.VERSION])
-    offers = _offers(table, respondent, coding, layout)
-    is_long = offers.products is table
+    listed = _offers(table, respondent, coding, layout)
+    rows = listed.product if listed.products is table else listed.spread(listed.row)
     coded = {
         column: codes
-        for column, codes in layout.level_names.items()
-        if column in offers.products.columns and _holds_codes(offers.products, column, codes)
+        for fitted, codes in layout.level_names.items()
+        if (column := _column(listed.products, fitted, ()))
+        and _holds_codes(listed.products, column, codes)
     }
-    named = level_names.name_levels(offers.products, coded)
-    offers = replace(offers, products=named)
+    products = level_names.name_levels(listed.products, coded)
+    listed = replace(listed, products=products)
 
     features = [a for a in coding.attributes.values() if a.role == "attribute"]
-    columns = [
-        offers.products.column(c, "tasks") for a in features for c in a.indicators or [a.name]
-    ]
-    offers = answers.by_availability(offers, _column(offers.products, layout.available, ()))
-    is_none = empty_products.named_none(offers, layout.none)
+    columns = [products.column(c, "tasks") for a in features for c in a.indicators or [a.name]]
+    is_none = empty_products.named_none(listed, layout.none)
     if layout.none_is_zeros:
-        is_none |= empty_products.empty_rows(offers.products, columns, or_zero=True)
+        is_none |= empty_products.empty_rows(products, columns, or_zero=True)
     if (none or is_none.any()) and NONE not in coding.attributes:
         raise KonomiError("choice.model_has_no_none", "none")
-    blank = empty_products.unoffered(offers, columns) & ~is_none
-    offers = offers.keeping_offers(~(blank | (is_none & (none is False)))[offers.product])
+    if (layout.none_added if none is None else none) and not is_none.any():
+        rows = np.insert(rows, listed.start[1:], np.maximum.reduceat(rows, listed.start[:-1]))
+        listed = listed.with_none(np.zeros(len(listed.row), bool))
+
+    on_offer = np.where(is_none, none is not False, ~empty_products.unoffered(listed, columns))
+    if available := _column(products, layout.available, ()):
+        on_offer &= answers.availability(listed, available)
+    offered = listed.of_products(on_offer, True)
+    offers = empty_products.as_none(listed, is_none).keeping_offers(offered).compact()
     if (empty := offers.sizes == 0).any():
         raise KonomiError("choice.nothing_offered", "tasks", place=offers.place(cells.first(empty)))
-    rows = offers.product if is_long else offers.spread(offers.row)
-    offers = empty_products.as_none(offers, is_none)
-    if (layout.none_added if none is None else none) and not is_none.any():
-        rows = np.insert(rows, offers.start[1:], np.maximum.reduceat(rows, offers.start[:-1]))
-        offers = offers.with_none(np.zeros(len(offers.row), bool))
-    offers = offers.compact()
-    return NewTasks(Tasks(offers, coding, _values(offers, coding)), respondent is not None, rows)
+    tasks = Tasks(offers, coding, _values(offers, coding))
+    return NewTasks(tasks, respondent is not None, listed, offered, rows)
 
 
 def _holds_codes(table: Table, column: str, codes: Mapping[str, str]) -> bool:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from konomi.choice import attributes, columns
 from konomi.choice.coding import Coding
 from konomi.choice.layouts import empty_products, names
@@ -73,16 +71,14 @@ def read_choices(source: Any, **options: Any) -> ChoiceData:
 
 def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
     everyone = identify(source, options)
+    _check_whole_tasks(everyone, options)
     table = select(everyone, options)
     respondent = table.codebook.respondent
     person = Ids.of(table, respondent, "respondent") if respondent else None
     found = read_offers(table, person, options)
     offers, notes = found.offers, list[Note]()
     if found.layout.kind == "long":
-        _check_whole_tasks(everyone, found.layout, options)
-        if person is None:
-            by_row = Ids.of(table, str(found.layout.task), "task") if found.layout.task else None
-            person = by_row or Ids.counting(1).at(np.zeros(len(table), int))
+        person = person or Ids.of(table, str(found.layout.task), "task")
     person = person or Ids.counting(len(table))
 
     weight_column = table.find(options.weight, "weight")
@@ -133,9 +129,10 @@ def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
     )
 
 
-def _check_whole_tasks(everyone: Table, layout: Layout, options: ChoiceOptions) -> None:
-    keys = [key for key in (layout.respondent, layout.task) if key]
-    for condition in options.where if keys else ():
+def _check_whole_tasks(everyone: Table, options: ChoiceOptions) -> None:
+    task = everyone.find(options.task, "task", names.TASK) if options.design is None else None
+    keys = [key for key in (everyone.codebook.respondent, task) if key]
+    for condition in options.where if task else ():
         column = parse_condition(everyone, condition)[0]
         if everyone[column].groupby([everyone[key] for key in keys]).nunique().max() > 1:
             raise KonomiError("choice.where_splits_tasks", "where", column=column)

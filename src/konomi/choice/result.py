@@ -41,6 +41,6 @@ class ChoiceResult(Result, ABC):
                 start = new.tasks.starts_of(people)
                 person = new.tasks.person[new.tasks.tasks_of(people)].repeat(start[1:] - start[:-1])
                 by_taste = probabilities(betas @ new.tasks.design(people), start)
-                return (by_taste * mixing[person].T).sum(axis=0)  # type: ignore[no-any-return]
+                return (by_taste * mixing[person].T).sum(axis=0)
 
             return new.labelled(each(of_block, new.tasks.blocks))

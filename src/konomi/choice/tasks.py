@@ -12,8 +12,8 @@ from konomi.choice.coding import Coding
 from konomi.choice.layouts.offers import NO_PRODUCT, Offers, run_starts
 from konomi.core.arrays import Floats, Ints
 
-# Offers in a block: few enough to stay in the processor's cache, and to share out small data.
-SMALLEST_BLOCK, LARGEST_BLOCK, BLOCKS_WANTED = 6000, 12_000, 8
+# Small data is still split, to share it among threads. A large block's design holds about 8 MB.
+SMALLEST_BLOCK, BLOCKS_WANTED, MOST_CELLS = 6000, 8, 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,10 @@ class Tasks:
     def blocks(self) -> list[slice]:
         """Stretches of whole respondents. They depend on the data alone."""
         first_offer = self.offers.start[self.person_start]
-        size = np.clip(first_offer[-1] // BLOCKS_WANTED, SMALLEST_BLOCK, LARGEST_BLOCK)
-        cuts = np.linspace(0, first_offer[-1], -(-first_offer[-1] // size) + 1)
+        size = max(
+            SMALLEST_BLOCK, min(first_offer[-1] // BLOCKS_WANTED, MOST_CELLS // self.coding.size)
+        )
+        cuts = np.linspace(0, first_offer[-1], -(-first_offer[-1] // size) + 1, dtype=int)
         edges = np.unique(np.searchsorted(first_offer, cuts)).tolist()
         return [slice(*pair) for pair in pairwise(edges)]
 

@@ -6,6 +6,7 @@ A value that does not exist is None, and its `remark` says why.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from konomi.core.messages import Label, Message
 from konomi.core.tags import stored
@@ -26,6 +27,10 @@ class Series:
     high: Values = ()
     remarks: tuple[Label, ...] = ()
 
+    @classmethod
+    def with_intervals(cls, name: Label, values: Any, low: Any, high: Any) -> "Series":
+        return cls(name, values_of(values), values_of(low), values_of(high))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Figure:
@@ -42,6 +47,7 @@ class Bars(Figure):
     labels: tuple[Label, ...]
     series: tuple[Series, ...]
     groups: tuple[Label, ...] = ()
+    scale_by_group: bool = False  # for comparing series, when one group would dwarf the rest
 
 
 @stored("lines")

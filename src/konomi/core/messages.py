@@ -2,7 +2,7 @@
 
 The wording lives in `text/<area>.toml`, English and Japanese side by side. A template fills
 `{name}` or `{name:style}`: a number style, `q` to quote, `eq` for "= 0.03" or "< 0.001",
-`sentences` to join messages, or `row|rows` to pick a word by count.
+`space` or `and` to join a list, or `row|rows` to pick a word by count.
 """
 
 import locale
@@ -118,8 +118,8 @@ def show(value: Any, style: str = "") -> str:
     if "|" in style:
         count = len(value) if isinstance(value, tuple) else value
         return style.split("|")[count != 1]
-    if style == "sentences":
-        return str(say("word.space")).join(map(show, value))
+    if style in ("space", "and"):
+        return str(say(f"word.{style}")).join(map(show, value))
     if isinstance(value, tuple):
         shown = [show(item, style) for item in value[:LONGEST_LIST]]
         if len(value) > LONGEST_LIST:

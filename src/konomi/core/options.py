@@ -10,7 +10,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Annotated, Any, NamedTuple, Self
 
 from konomi.core.errors import KonomiError, suggest
@@ -162,7 +161,6 @@ def as_flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@cache
 def parameters_of(target: Callable[..., Any]) -> dict[str, Parameter]:
     """The parameters of a function or dataclass that carry a role."""
     return {

@@ -5,6 +5,7 @@ Pieces are fixed by the data, never by the number of workers, and come back in o
 
 import contextvars
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -59,6 +60,27 @@ _serial_blas = _SerialBlas()
 
 
 @contextmanager
+def _heeding_ctrl_c(stopped: threading.Event) -> Iterator[None]:
+    """Remember Ctrl-C: while Numba compiles, LLVM's callbacks swallow the KeyboardInterrupt."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+
+    def interrupt(*_: Any) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if stopped.is_set():
+            raise KeyboardInterrupt from None
+
+
+@contextmanager
 def working(jobs: int | None = None) -> Iterator[None]:
     """Let `each` and `total` use this many threads inside the block. A nested call adds none."""
     if _team.get() is not None:
@@ -69,7 +91,8 @@ def working(jobs: int | None = None) -> Iterator[None]:
         team = _Team(pool, helpers)
         token = _team.set(team)
         try:
-            yield
+            with _heeding_ctrl_c(team.stopped):
+                yield
         finally:
             team.stopped.set()  # after Ctrl-C or an error, helpers leave at their next piece
             _team.reset(token)

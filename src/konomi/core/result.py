@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, get_args
 
 import pandas as pd
 
@@ -193,7 +193,8 @@ class Contents:
         self.tables[name], self.views[name] = table, view
 
     def fields(self, input_notes: Iterable[Note] = ()) -> dict[str, Any]:
-        return {**vars(self), "notes": (*self.notes, *input_notes)}
+        notes = sorted((*input_notes, *self.notes), key=lambda n: get_args(NoteKind).index(n.kind))
+        return {**vars(self), "notes": tuple(notes)}
 
 
 def _checked(lang: str | None) -> str | None:

@@ -11,7 +11,6 @@ from konomi.core.messages import say
 from konomi.io.table import Table
 from konomi.io.values import CURRENCY, NO_NUMBER, Levels, floats, levels_of, quantity, truth
 
-
 MOST_UNIT_LEVELS = 9
 RARE = 0.03  # a share of rows too small to be a level that someone designed
 

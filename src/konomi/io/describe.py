@@ -91,7 +91,7 @@ def _describe_column(
         except KonomiError as error:
             problems.append(caution("word.verbatim", text=error.message))
         else:
-            row |= {"type": "number", **numbers.agg(list(STATISTICS)).to_dict()}
+            row |= {"type": "number", **{name: numbers.agg(name) for name in STATISTICS}}
             return row, _commonest(found) if found and distinct <= MOST_LISTED_VALUES else _bands(
                 numbers
             )

@@ -20,7 +20,8 @@ from konomi.io.values import label
 
 MAX_BYTES = 2 * 2**30
 MAX_COLUMNS = 20_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
+# In order of preference: left to itself, the library takes some short UTF-8 files for Shift_JIS.
+ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252", "utf_16_le", "utf_16_be"]
 DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 2**20
 
@@ -55,7 +56,8 @@ def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
             return content.decode(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, UnicodeError):
             raise KonomiError("io.wrong_encoding", "encoding", file=name, name=encoding) from None
-    match = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=0.5)
+    match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
     if match is None:
         raise KonomiError("io.not_text", "encoding", file=name)
     return str(match), match.encoding.replace("_", "-").replace("cp932", "Shift_JIS")
@@ -140,8 +142,9 @@ def workbook_grid(content: bytes, name: str, sheet: str | None) -> Grid:
         else:
             visible = calamine.SheetVisibleEnum.Visible
             names = [meta.name for meta in book.sheets_metadata if meta.visible == visible]
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in names)
         # A cover sheet or a codebook is smaller than the data.
-        filled = [found for found in map(book.get_sheet_by_name, names) if found.height]
+        filled = [found for found in sheets if found.height]
         if not filled:
             raise KonomiError("io.no_rows", file=name)
         largest = max(filled, key=lambda found: found.height * found.width)

@@ -27,7 +27,7 @@ def maximise(
     objective: Objective,
     starts: Floats,
     inverse_curvature: Floats,
-    tolerance: float,
+    tolerance: Floats | float,
     max_passes: int = 2000,
 ) -> Maxima:
     """Climb from each start until the predicted gain falls below the tolerance.
@@ -45,7 +45,7 @@ def maximise(
         new_values, new_gradients = map(np.ascontiguousarray, objective(trial[active]))
         state = (trial, points, values, gradients, inverse, steps, gains)
         _advance(active, new_values, new_gradients, *state)
-        active = active[(gains[active] > tolerance) & (steps[active] > SMALLEST_STEP)]
+        active = active[((gains > tolerance) & (steps > SMALLEST_STEP))[active]]
         if not len(active):
             break
     # A search that stalls has met the rounding error of the objective.

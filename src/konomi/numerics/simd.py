@@ -89,7 +89,9 @@ any_above = _lanewise(_any_above, types.boolean)
 @intrinsic
 def filled(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
-    return _LANES(number), lambda context, builder, _, args: _widen(context, builder, *args, number)
+    return _LANES(number), lambda context, builder, _, args: _widen(
+        context, builder, args[0], number
+    )
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from konomi.core.figures import Bars, Figure, HeatMap, Lines, Series
+from konomi.core.figures import Bars, Figure, HeatMap, Lines, Series, Values
 from konomi.core.messages import show
 from konomi.core.numbers import MISSING, format_number
 from konomi.report.canvas import INK, LEADING, QUIET, SIZE, SMALL, WIDTH, Canvas
@@ -82,6 +82,8 @@ def _grid(
             row = _Row(position, canvas.height, canvas.height + lines * SIZE * LEADING + 6)
             canvas.text(indent + 1, row.middle, label)
             for column in columns:
+                if isinstance(figure, Bars) and len(figure.series) > 1:
+                    canvas.line([(column.left, row.top), (column.left, row.bottom)])
                 if (value := column.series.values[position]) is not None:
                     yield column, row, value
                 else:
@@ -105,26 +107,36 @@ def _numbers(*groups: Sequence[float | None]) -> list[float]:
     return [value for group in groups for value in group if value is not None]
 
 
+def _bar_scale(figure: Bars, rows: Sequence[int]) -> tuple[float, float]:
+    def at_rows(values: Values) -> list[float]:
+        return _numbers([values[row] for row in rows] if values else [])
+
+    values = _numbers([0], *(at_rows(series.values) for series in figure.series))
+    ends = _numbers(values, *(at_rows(s.low) + at_rows(s.high) for s in figure.series))
+    # One very long interval runs off its panel, rather than flatten every bar.
+    reach = (max(values) - min(values) or 1) * (0.25 if len(figure.series) > 1 else 2)
+    least = 0 if figure.style.endswith("%") else max(min(ends), min(values) - reach)
+    return least, min(max(ends), max(values) + reach)
+
+
 @draw.register
 def _bars(figure: Bars) -> Canvas:
+    groups = list(map(show, figure.groups)) if figure.scale_by_group else [""] * len(figure.labels)
+    scales = {
+        group: _bar_scale(figure, [row for row, own in enumerate(groups) if own == group])
+        for group in set(groups)
+    }
     values = _numbers([0], *(series.values for series in figure.series))
-    ends = _numbers(values, *(series.low + series.high for series in figure.series))
-    # One very long interval runs off its panel, rather than flatten every bar.
-    reach = (max(values) - min(values) or 1) * (0.15 if len(figure.series) > 1 else 2)
-    least = 0 if figure.style.endswith("%") else max(min(ends), min(values) - reach)
-    most = min(max(ends), max(values) + reach)
     room = max(text_width(format_number(value, figure.style), SMALL) for value in values) + 5
     canvas = Canvas()
     for column, row, value in _grid(canvas, figure, MOST_PANELS):
-        edges = (column.left + room + 4, column.right - 4)
-        low, high = (
-            ends[row.position] if ends else None for ends in (column.series.low, column.series.high)
-        )
-        zero, end, *interval = np.interp([0, value, *_numbers([low, high])], (least, most), edges)
+        interval = [ends[row.position] for ends in (column.series.low, column.series.high) if ends]
+        edges, scale = (column.left + room + 4, column.right - 5), scales[groups[row.position]]
+        zero, end, *whisker = np.interp([0, value, *_numbers(interval)], scale, edges)
         canvas.box(zero, row.middle - 6, end, row.middle + 6, NEGATIVE if value < 0 else POSITIVE)
         canvas.line([(zero, row.top), (zero, row.bottom)], QUIET)
-        if interval:
-            canvas.line([(x, row.middle) for x in interval], INK, 1)
+        if whisker:
+            canvas.line([(x, row.middle) for x in whisker], INK, 1)
         canvas.text(
             column.left + room, row.middle, format_number(value, figure.style), "right", SMALL
         )

@@ -17,8 +17,8 @@ FILE = Path(
     str(distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf"))
 )
 
-# A Latin word with its space, or any one other character with the marks that may not begin a line.
-_PIECE = re.compile(r"[!-~¡-ɏ]+\s*|.[、。，．・）」』ー]*")
+# A Latin word or any one other character, with the brackets and marks that must stay beside it.
+_PIECE = re.compile(r"[（「『]*(?:[!-~¡-ɏ]+|.)[、。，．・）」』ー]*\s*")
 
 
 @cache

@@ -38,7 +38,7 @@ def drawings(result: Result) -> dict[str, Canvas]:
 def _inline(canvas: Canvas) -> Markup:
     body = canvas.export("inline").decode().partition("<svg")[2].partition(">")[2]
     body = re.sub(r'<g id="[^"]*"', "<g", body)  # they would repeat from figure to figure
-    return Markup(f'<svg viewBox="0 0 {WIDTH} {canvas.height:.2f}" role="img">{body}')  # noqa: S704
+    return Markup(f'<svg viewBox="0 0 {WIDTH} {canvas.height:.2f}" role="img">{body}')
 
 
 def page(result: Result, canvases: Mapping[str, Canvas]) -> str:

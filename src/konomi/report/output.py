@@ -82,7 +82,8 @@ def _csv(table: pd.DataFrame) -> bytes:
         return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
     texts = {
-        name: table[name].map(inert) for name in table.select_dtypes(exclude=["number", "bool"])
+        str(name): table[name].map(inert)
+        for name in table.select_dtypes(exclude=["number", "bool"])
     }
     safe = table.assign(**texts).rename(columns=inert)
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")

@@ -1,12 +1,15 @@
 """`latent_class`: which segments exist, and what each one wants."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from konomi.choice.findings import range_cautions
 from konomi.choice.latent.covariates import read_covariates
 from konomi.choice.latent.profiles import profile_variables
 from konomi.choice.latent.result import ClassFits, LatentClassResult
@@ -44,8 +47,8 @@ def latent_class(
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
 ) -> LatentClassResult:
-    """Fit a latent class logit for each number of classes, and report on the one with the best BIC."""
-    notes: list[Note] = []
+    """Fit a latent class logit for each number of classes, and report the one with the best BIC."""
+    notes = range_cautions(data.coding)
     drivers, standardised = read_covariates(data, covariates)
     variables = profile_variables(data, profile)
     likelihood = Likelihood.of(data.tasks, data.people.weights)
@@ -58,19 +61,10 @@ def latent_class(
 
     folds = cross_validate or 0
     with progress(say("latent.working"), sum(counts) * (1 + folds)) as advance:
-
-        def fit(count: int) -> Maximum:
-            found = search.maximum(count)
-            advance(count)
-            return found
-
-        def validate(job: tuple[int, int]) -> float:
-            value = search.held_out(job[0], folds, job[1])
-            advance(job[0])
-            return value
-
-        maxima = each(fit, counts[::-1])[::-1]  # the longest first, so that threads end together
-        held_out = each(validate, [(count, fold) for count in counts for fold in range(folds)])
+        search = replace(search, advance=advance)
+        maxima = each(search.maximum, counts[::-1])[::-1]  # longest first, so threads end together
+        pairs = list(product(counts, range(folds)))
+        held_out = each(lambda pair: search.held_out(*pair, folds), pairs)
 
     selection = pd.DataFrame([_criteria(found, data) for found in maxima])
     if folds:

@@ -1,5 +1,7 @@
 """The pictures of a latent class result."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
@@ -22,8 +24,8 @@ def _bars(
     name: Message, values: np.ndarray, errors: np.ndarray, remarks: tuple[Message | str, ...] = ()
 ) -> Series:
     margin = ndtri(1 - SIGNIFICANCE / 2) * errors
-    return Series(
-        name, values_of(values), values_of(values - margin), values_of(values + margin), remarks
+    return replace(
+        Series.with_intervals(name, values, values - margin, values + margin), remarks=remarks
     )
 
 
@@ -62,6 +64,7 @@ def class_figures(tables: ClassTables, found: dict[str, pd.DataFrame]) -> dict[s
         caption=say("latent.part_worths_caption"),
         labels=tuple(tables.worths.labels["level"]),
         groups=tuple(tables.worths.labels["attribute"]),
+        scale_by_group=True,
         series=tuple(
             _bars(
                 name, values, errors, tuple("" if s == OK else say(f"status.{s}") for s in statuses)

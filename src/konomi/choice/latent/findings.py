@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.latent.tables import ClassTables
-from konomi.core.messages import Message, say
+from konomi.core.messages import NONE, Message, say
 from konomi.core.result import Note, caution, finding
 from konomi.numerics.inference import SIGNIFICANCE, holm
 from konomi.numerics.starts import ENOUGH_REPEATS
 
 CLOSE_BIC = 6.0  # below this, the evidence is short of "strong" on Kass and Raftery's scale
 SMALL_SHARE, FEW_MEMBERS = 0.05, 10
-MOST_PREFERENCES, MOST_PROFILE_FINDINGS = 3, 5
+MOST_PREFERENCES, MOST_TRAITS, MOST_PROFILE_FINDINGS = 3, 2, 5
+CLEAR_Z = 2.58  # the 1% level, since each class is compared on every level
 
 
 def count_findings(selection: pd.DataFrame, shown: int) -> list[Note]:
@@ -25,9 +26,9 @@ def count_findings(selection: pd.DataFrame, shown: int) -> list[Note]:
         if best == max(tried):
             notes.append(caution("latent.at_the_top", best=best))
         if "cv_log_likelihood" in selection:
-            predicts_best = selection["classes"][selection["cv_log_likelihood"].idxmax()]
+            predicts_best = selection.set_index("classes")["cv_log_likelihood"].idxmax()
             notes.append(finding("latent.cross_validated", best=predicts_best))
-    if shown != best:
+    if shown != best or len(tried) == 1:
         notes.append(finding("latent.showing", shown=shown))
     row = selection[selection["classes"] == shown].iloc[0]
     if shown > 1 and row["reached_best"] < ENOUGH_REPEATS:
@@ -55,13 +56,16 @@ def class_findings(tables: ClassTables, choice_shares: pd.DataFrame | None) -> l
             if likes
             else say("latent.no_preference")
         )
+        if traits := _traits(tables, index):
+            sentences.append(say("latent.stands_out", traits=traits))
         for status in ("always_chosen", "never_chosen"):
             if levels := _levels_with(tables, index, status):
                 sentences.append(say(f"latent.{status}", levels=levels))
         if choice_shares is not None:
             own = choice_shares[choice_shares["class"] == index + 1]
-            top = own.loc[own["share"].idxmax()]
-            sentences.append(say("latent.buys", name=top["alternative"], share=top["share"]))
+            top = own.nlargest(2, "share")[["alternative", "share"]].to_numpy()
+            goods = [say("latent.good", name=name, share=part) for name, part in top if part > 0.2]
+            sentences += [say("latent.buys", goods=goods)] if goods else []
         notes.append(finding("latent.class", number=index + 1, share=share, sentences=sentences))
     if solution.classes > 1:
         notes.append(finding("latent.certainty", share=solution.posteriors.max(axis=1).mean()))
@@ -108,6 +112,36 @@ def _preference(tables: ClassTables, index: int, name: str) -> Message | None:
         return say("latent.higher" if order[0] else "latent.lower", name=name)
     first, *second = (_level_name(tables, rows.start + leader) for leader in leaders)
     return say("latent.either", first=first, second=second[0]) if second else first
+
+
+def _traits(tables: ClassTables, index: int) -> list[Message]:
+    """The largest clear differences from the rest of the market, in utility."""
+    solution, worths = tables.solution, tables.worths
+    if solution.classes == 1:
+        return []
+    mix = -solution.shares / np.delete(solution.shares, index).sum()
+    mix[index] = 1
+    contrasts = np.hstack([weight * own for weight, own in zip(mix, tables.contrasts, strict=True)])
+    gaps, errors = solution.measure(contrasts, slice(solution.betas.size))
+    gaps = np.where(np.abs(gaps) > CLEAR_Z * errors, gaps, 0)
+    found = []
+    for name, rows in worths.rows.items():
+        attribute, row = worths.coding.attributes[name], rows.start + int(gaps[rows].argmax())
+        if attribute.levels:
+            found.append((gaps[row], say("latent.likes_more", level=_level_name(tables, row))))
+        else:
+            own = tables.measured[0][index, row]
+            kind = "reacts_more" if own > gaps[row] else "reacts_less"
+            if own > 0 > own - gaps[row] and own > CLEAR_Z * tables.measured[1][index, row]:
+                kind = "reacts_otherwise"
+            typical = 2 * attribute.deviation / (attribute.high - attribute.low)
+            found.append((gaps[row] * typical, say(f"latent.{kind}", name=name)))
+    if NONE in worths.coding.attributes:
+        found.append(
+            (abs(gaps[-1]) / 2, say("latent.none_more" if gaps[-1] > 0 else "latent.none_less"))
+        )
+    found.sort(key=lambda trait: -trait[0])
+    return [message for size, message in found[:MOST_TRAITS] if size > 0]
 
 
 def profile_findings(profiles: pd.DataFrame, tests: pd.DataFrame, shares: np.ndarray) -> list[Note]:

@@ -26,7 +26,9 @@ from konomi.io.table import bare_name
 from konomi.io.values import label, match_ids
 
 VIEWS = {
-    "selection": View(say("latent.selection"), say("latent.selection_caption"), "summary"),
+    "selection": View(
+        say("latent.selection"), say("latent.selection_caption"), "summary", hidden=("converged",)
+    ),
     "shares": View(
         say("latent.shares"),
         say("latent.shares_table_caption"),
@@ -48,10 +50,9 @@ VIEWS = {
     ),
     "importance": View(
         say("latent.importance"),
-        say("latent.importance_caption"),
+        say("latent.importance_table_caption"),
         across="class",
-        cells=("importance",),
-        hidden=("variance_share",),
+        cells=("importance", "variance_share"),
     ),
     "market_importance": View(
         say("latent.market_importance"), say("latent.market_importance_caption")
@@ -182,7 +183,7 @@ class LatentClassResult(ChoiceResult):
     fits: ClassFits
 
     def select(self, classes: int) -> "LatentClassResult":
-        """The full result for another of the fitted numbers of classes. Nothing is fitted again."""
+        """The full result for another of the fitted numbers of classes, with no new fit."""
         fields = self.fits.result_fields(self.coding, classes)
         fields["stats"]["seconds"] = self.stats["seconds"]
         options = {**self.provenance.options, "select": int(classes)}
@@ -197,7 +198,7 @@ class LatentClassResult(ChoiceResult):
                 raise KonomiError("io.needs_respondent", "individual", option="--individual")
             if (rows < 0).any():
                 raise KonomiError(
-                    "latent.unknown_respondent", "individual", id=label(new.ids[np.argmin(rows)])
+                    "latent.unknown_respondent", "individual", id=label(new.ids[int(rows.argmin())])
                 )
             return solution.betas, solution.posteriors[rows]
         if not any(

@@ -1,5 +1,6 @@
 """Finding the maximum of the mixture likelihood, and judging it on other respondents."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Search:
     covariates: Floats
     starts: int | None
     seed: int
+    advance: Callable[[float], None] = lambda work: None  # each search adds up to its classes
 
     def mixture(self, classes: int) -> Mixture:
         return Mixture(self.likelihood, self.pooled.scale, self.covariates, classes)
@@ -46,7 +48,7 @@ class Search:
 
     @cached_property
     def _scatter(self) -> Floats:
-        """A root of the covariance of individual estimates: the directions in which tastes differ."""
+        """A root of the covariance of individual estimates: where tastes differ."""
         people, scale = len(self.likelihood.weights), self.pooled.scale
         spread = people * self._pooled_covariance @ self.pooled.at.scatter @ self._pooled_covariance
         values, vectors = np.linalg.eigh(spread * np.outer(scale, scale))
@@ -70,15 +72,19 @@ class Search:
         guess = self._for_each_class(
             mixture, self._pooled_covariance * np.outer(scale, scale), 1 / people
         )
+        wanted = 1 if mixture.classes == 1 else self.starts  # one class has one maximum
         guess *= mixture.classes * STEP_STRETCH
 
         def climb(numbers: range) -> Maxima:
             starts = np.array([self._start(mixture, number) for number in numbers])
-            return maximise(mixture.at_many, starts, guess, START_TOLERANCE)
+            found = maximise(mixture.at_many, starts, guess, START_TOLERANCE)
+            if numbers.start < (planned := wanted or FIRST_STARTS):
+                self.advance(mixture.classes * len(numbers) / planned)
+            return found
 
-        # One class has one maximum. The second bound is on the memory of the BFGS matrices.
+        # The second bound is on the memory of the BFGS matrices.
         together = max(1, min(LANES_TOGETHER // mixture.classes, 2**23 // mixture.size**2))
-        return best_of_starts(climb, 1 if mixture.classes == 1 else self.starts, together)
+        return best_of_starts(climb, wanted, together)
 
     def maximum(self, classes: int) -> Maximum:
         """The best start, refined with exact curvature, with its classes in order of size."""
@@ -115,7 +121,7 @@ class Search:
             mixture, best._replace(point=point[columns]), curvature, whiten, bool(gain < 1e-4)
         )
 
-    def held_out(self, classes: int, folds: int, fold: int) -> float:
+    def held_out(self, classes: int, fold: int, folds: int) -> float:
         """The log-likelihood of one fold of respondents, under a fit from scratch to the others."""
         weights = self.likelihood.weights
         inside = np.random.default_rng(self.seed).permutation(len(weights)) % folds == fold

@@ -15,7 +15,7 @@ from konomi.core.tags import stored
 from konomi.numerics.inference import Estimate
 
 # In units of the information in one choice. An axis below FLAT holds none, and an estimate with
-# a variance above LOOSEST is on its way to infinity: what is left of it is where the search stopped.
+# a variance above LOOSEST is on its way to infinity: its value is only where the search stopped.
 FLAT, LOOSEST = 1e-6, 25.0
 NOBODY = 0.02  # fewer expected choices than this in a class are none
 
@@ -137,7 +137,7 @@ def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> So
 
 @dataclass(frozen=True, eq=False)
 class LevelTallies:
-    """By respondent and part-worth: tasks in which the level came first, or was offered and did not."""
+    """By respondent and level: the tasks in which it came first, and those in which it lost."""
 
     chosen: Floats
     passed_over: Floats
@@ -152,6 +152,7 @@ class LevelTallies:
             shown = np.zeros((len(offers.row), rows.stop - rows.start + 1), bool)
             won = np.zeros_like(shown)
             shown[task, codes] = won[task[first], codes[first]] = True
+            won &= shown.sum(axis=1, keepdims=True) > 1  # with no other level, it was no choice
             for counts, marks in ((chosen, won), (passed_over, shown & ~won)):
                 counts[:, rows] = np.add.reduceat(
                     marks[:, :-1], data.tasks.person_start[:-1], dtype=float

@@ -111,7 +111,7 @@ class ClassTables:
         )
 
     def importance(self) -> pd.DataFrame:
-        """An attribute with an infinite range has no share. The others then share among themselves."""
+        """An attribute with an infinite range has no share. The others share among themselves."""
         unbounded = np.isnan(self.importances)
         rest = np.where(unbounded.any(axis=1, keepdims=True), "among_bounded", OK)
         return self._by_class(
@@ -140,7 +140,7 @@ class ClassTables:
 
     @cached_property
     def individual_worths(self) -> Floats:
-        """Class part-worths averaged by membership; NaN where they are more likely unbounded than not."""
+        """Class part-worths averaged by membership; NaN where they are probably unbounded."""
         bounded = ~np.isnan(self.measured[0])
         mass = self.solution.posteriors @ bounded
         return (
@@ -161,7 +161,7 @@ class ClassTables:
         return pd.DataFrame({"respondent": ids, **columns, "status": status})
 
     def market_importance(self, weights: Floats) -> pd.DataFrame:
-        """The importance of the mean part-worths, beside the mean of each respondent's importance."""
+        """The importance of the mean part-worths, and the mean of each person's importance."""
         individual = as_shares(self.worths.ranges(self.individual_worths))
         of_means = as_shares(self.worths.ranges(self.solution.shares @ self.measured[0]))
         return pd.DataFrame(

@@ -115,7 +115,7 @@ def _check_rankings(offers: Offers) -> None:
 
 
 def with_dual_response(offers: Offers, column: str) -> Offers:
-    """ "Would buy" puts the choice ahead of None. "Would not" is the ranking None, then the choice."""
+    """Yes puts the choice ahead of None. No is a ranking: None first, and then the choice."""
     if offers.is_none.any():
         raise KonomiError("choice.none_twice", "would_buy")
     buys = cells.flags(offers.answers, column, "would_buy")
@@ -164,13 +164,11 @@ def only_available(
     return offers.keeping_offers(kept).noting(note)
 
 
-def by_availability(offers: Offers, column: str | None) -> Offers:
-    if column is None:
-        return offers
+def availability(offers: Offers, column: str) -> Bools:
     available = cells.flags(offers.products, column, "available")
     # An alternative with no availability column of its own is always on offer.
     has_column = np.isin(offers.alternative.codes, offers.alternative.codes[~np.isnan(available)])
     if (empty := np.isnan(available) & has_column).any() and (available == 0).any():
         place = offers.products.place(cells.first(empty), column)
         raise KonomiError("io.empty_cell", "available", place=place)
-    return only_available(offers, (available == 1) | ~has_column, "unavailable", column)
+    return (available == 1) | ~has_column

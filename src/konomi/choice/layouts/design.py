@@ -21,9 +21,11 @@ from konomi.io.values import label, match_ids, natural_key, truth
 
 CHOICE, WOULD_BUY = "choice", "would_buy"  # the columns of `Offers.answers`
 
+Keys = tuple[str | None, str, str | None]
 
-def design_keys(design: Table, table: Table, options: ChoiceOptions) -> list[str | None]:
-    """The design's version, task and concept columns. A design for each respondent has no versions."""
+
+def design_keys(design: Table, table: Table, options: ChoiceOptions) -> Keys:
+    """The design's version, task and concept columns. Respondent IDs may stand for versions."""
 
     def find(name: str | None, parameter: str, usual: Sequence[str]) -> str | None:
         # An option may name the answers' column, while the design uses the usual name.
@@ -35,14 +37,14 @@ def design_keys(design: Table, table: Table, options: ChoiceOptions) -> list[str
         raise KonomiError("choice.design_needs_task", "task", file=design.codebook.name)
     own_id = bare_name(table.codebook.respondent or "")
     version = find(options.version, "version", [*names.VERSION, own_id])
-    return [version, task, find(options.alternative, "alternative", names.ALTERNATIVE)]
+    return version, task, find(options.alternative, "alternative", names.ALTERNATIVE)
 
 
 def design_offers(
     table: Table,
     person: Ids | None,
     design: Table,
-    keys: Sequence[str | None],
+    keys: Keys,
     options: ChoiceOptions,
 ) -> tuple[Offers, set[str]]:
     """The offers that each respondent saw, and the columns of `table` that said so."""
@@ -71,7 +73,7 @@ def design_offers(
         copies, asked = len(tasks), np.arange(len(tasks)).repeat(len(table))
     answers = Stacked.of(table, parts, copies)
     answered = answers[CHOICE].notna().to_numpy()
-    took_part = answered.reshape(copies, -1).any(axis=0)
+    took_part = np.asarray(answered.reshape(copies, -1).any(axis=0))
 
     version_column = _version_column(table, version, options) if len(versions.values) > 1 else None
     seen = np.zeros(len(table), int)
@@ -138,7 +140,7 @@ def _single(table: Table, given: Sequence[str], parameter: str, usual: Sequence[
 
 
 def _matching(table: Table, patterns: Sequence[str], parameter: str) -> list[str]:
-    """Columns named outright, by a pattern such as `choice*`, or by the stem before their number."""
+    """Columns by name, by a pattern such as `choice*`, or by the stem before their number."""
     found = []
     for pattern in patterns:
         like = [
@@ -169,8 +171,8 @@ def _guess(table: Table, runs: list[list[str]], plan: Offers) -> list[str]:
 
     def names_concepts(run: list[str]) -> bool:
         given = {fold(name) for column in run for name in cells.levels(table, column).names}
-        return (
-            len(given & concepts) > 1 or not _all_yes_or_no(table, run) and bool(given & concepts)
+        return len(given & concepts) > 1 or (
+            not _all_yes_or_no(table, run) and bool(given & concepts)
         )
 
     likely = [run for run in runs if names_concepts(run)]

@@ -77,11 +77,14 @@ def _all_zero_alternative(offers: Offers, columns: Sequence[str]) -> Bools:
         return zero
     codes = offers.alternative.codes
     always = np.setdiff1d(codes[zero], codes[~zero])
+    positions = names.are_positions(offers.alternative.names)
     if len(always) == 1:
-        return np.asarray(codes == always[0])
+        # Where alternatives have their own attributes, one with none (walking) is a product.
+        uneven = (blank_cells(offers.products, column)[~zero].any() for column in columns)
+        return (codes == always[0]) & (positions or not any(uneven))
     # None may move about, but a product that is all zeros by chance is not in every task.
     in_each_task = (offers.count(zero[offers.product]) == 1).all()
-    return zero & in_each_task & names.are_positions(offers.alternative.names)
+    return zero & in_each_task & positions
 
 
 def unoffered(offers: Offers, columns: Sequence[str]) -> Bools:

@@ -17,7 +17,7 @@ LARGEST_CODE = 50
 
 
 def read_level_names(levels: Table, products: Table) -> LevelNames:
-    """Rows of attribute, code and level; or a column for each attribute, in the order of its codes."""
+    """Rows of attribute, code and level; or a column for each attribute, in code order."""
     attribute = levels.find(None, "levels", ("attribute", "属性"))
     code = levels.find(None, "levels", ("code", "コード", "水準番号"))
     columns = {fold(column): column for column in products.columns}
@@ -60,7 +60,7 @@ def bare_codes(design: Table, skipped: Collection[str | None]) -> LevelNames:
 
 
 def name_levels(products: Table, names: LevelNames) -> Table:
-    """Replace codes with names, in the order given. Code 0, unless it has a name, is "not shown"."""
+    """Replace codes with names, in the order given. An unnamed code 0 means not shown."""
     frame = products.frame.copy(deep=False)
     for column in names.keys() & set(products.columns):
         found, name_of = cells.levels(products, column), names[column]

@@ -36,7 +36,7 @@ def are_numbers(names: Sequence[str]) -> bool:
 
 
 def are_positions(names: Sequence[str]) -> bool:
-    """Whether the names only say where an alternative stood: 1, 2; A, B; 製品A, 製品B; left, right."""
+    """Whether the names only say where an alternative stood: 1, 2; A, B; 製品A, 製品B."""
     folded = {fold(name) for name in names}
     prefix = commonprefix(list(folded)).rstrip("0123456789")
     ends = {name.removeprefix(prefix) for name in folded}

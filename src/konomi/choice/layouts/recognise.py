@@ -57,7 +57,11 @@ def read_offers(table: Table, person: Ids | None, options: ChoiceOptions) -> Rec
     may_skip = (
         layout.kind == "design" if options.skip_unanswered is None else options.skip_unanswered
     )
-    offers = answers.by_availability(answers.only_answered(offers, may_skip), layout.available)
+    offers = answers.only_answered(offers, may_skip)
+    if column := layout.available:
+        offers = answers.only_available(
+            offers, answers.availability(offers, column), "unavailable", column
+        )
     if found.would_buy:
         offers = answers.with_dual_response(offers, found.would_buy)
     named = dict(layout.level_names)
@@ -109,7 +113,7 @@ def _table(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognis
         return Recognised(offers, layout, candidates, used | wide.used, would_buy)
 
     answer = answer_columns[0]
-    if not (alternative or task or (person and (options.rank or _holds_marks(table, answer)))):
+    if not (task or (person and (alternative or options.rank or _holds_marks(table, answer)))):
         found = cells.levels(table, answer).names
         raise KonomiError("choice.unknown_layout", "task", column=answer, values=found)
     offers = long_offers(table, person, task, alternative)

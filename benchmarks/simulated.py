@@ -1,0 +1,31 @@
+"""A large simulated choice data set, the same for Konomi and for its peer."""
+
+import resource
+
+import numpy as np
+import pandas as pd
+
+ALTERNATIVES, PARAMETERS, TASKS_EACH = 4, 20, 10
+ATTRIBUTES = [f"x{number}" for number in range(PARAMETERS)]
+
+
+def long_choices(tasks, seed=0):
+    """Built column by column, so that making it takes little more memory than it holds."""
+    random, rows = np.random.default_rng(seed), tasks * ALTERNATIVES
+    columns = {
+        "respondent": np.arange(rows) // (ALTERNATIVES * TASKS_EACH),
+        "task": np.arange(rows) // ALTERNATIVES,
+        "alternative": np.arange(rows) % ALTERNATIVES + 1,
+    }
+    utility = random.gumbel(size=rows)
+    for name, coefficient in zip(ATTRIBUTES, np.linspace(-0.5, 0.5, PARAMETERS), strict=True):
+        columns[name] = random.standard_normal(rows)
+        utility += coefficient * columns[name]
+    best = utility.reshape(tasks, ALTERNATIVES).argmax(axis=1) + 1
+    columns["chosen"] = (columns["alternative"] == best.repeat(ALTERNATIVES)).astype(np.int64)
+    return pd.DataFrame(columns, copy=False)
+
+
+def peak_megabytes():
+    """Of this whole process, on Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

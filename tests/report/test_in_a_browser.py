@@ -1,0 +1,67 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import konomi as ko
+from tests.support import segmented
+
+LONG_NAMES = {
+    "a": "とても長い水準名がついた期間限定のプレミアム商品（送料無料・ギフト包装つき）",
+    "b": "A_level_name_without_any_space_that_goes_on_and_on_and_on_for_ever",
+    "c": "WWWW MMMM wide letters, and plenty of them, as in a real questionnaire",
+}
+FAULTS = """() => {
+  const faults = [];
+  for (const svg of document.querySelectorAll("svg")) {
+    const frame = svg.getBoundingClientRect();
+    const boxes = [...svg.querySelectorAll("text")]
+      .map(t => [t.textContent, t.getBoundingClientRect()]);
+    boxes.forEach(([text, a], index) => {
+      if (a.left < frame.left - 1 || a.right > frame.right + 1
+          || a.top < frame.top - 1 || a.bottom > frame.bottom + 1)
+        faults.push(`cut off: ${text}`);
+      for (const [other, b] of boxes.slice(0, index))
+        if (a.left < b.right - 1 && b.left < a.right - 1
+            && a.top < b.bottom - 1 && b.top < a.bottom - 1)
+          faults.push(`overlap: ${text} / ${other}`);
+    });
+  }
+  for (const table of document.querySelectorAll("article table"))
+    if (table.getBoundingClientRect().right > document.documentElement.clientWidth)
+      faults.push(`too wide: ${table.rows[0].textContent}`);
+  if (![...document.fonts].every(font => font.status === "loaded")) faults.push("font");
+  return faults;
+}"""
+A4_PRINTABLE_PIXELS = 680
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def results():
+    frame = segmented()
+    frame["brand"] = frame["brand"].map(LONG_NAMES)
+    crowded = ko.latent_class(
+        "example:catsup", classes="1,2,10", select=10, starts=3, cross_validate=2
+    )
+    return [ko.describe(frame), ko.logit(frame), ko.latent_class(frame, classes="1-3"), crowded]
+
+
+@pytest.mark.parametrize("lang", ["en", "ja"])
+def test_pages_are_offline_and_fit_the_paper_with_no_overlap(browser, results, lang, tmp_path):
+    page, requests = browser.new_page(viewport={"width": A4_PRINTABLE_PIXELS, "height": 900}), []
+    page.on("request", lambda request: requests.append(request.url.partition(":")[0]))
+    page.emulate_media(media="print")
+    for result in results:
+        page.goto(result.report(tmp_path / "report.html", lang=lang).as_uri())
+        page.evaluate("document.fonts.ready.then(() => true)")
+        assert page.evaluate(FAULTS) == []
+    assert set(requests) <= {"file", "data"}

@@ -1,0 +1,20 @@
+"""Save a sample of each kind of result in the current format. Never rewrite a released one."""
+
+import json
+from pathlib import Path
+
+import konomi as ko
+from konomi.core.storage import FORMAT_VERSION
+
+FEW = {"where": "id<=25"}
+logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
+for result in (
+    ko.describe("example:catsup", columns="id,choice,price.heinz28", **FEW),
+    logit,
+    ko.latent_class("example:catsup", classes="1-2", **FEW),
+    ko.predict(logit, tasks=ko.read_table("example:catsup").frame[:2]),
+):
+    path = Path(__file__).with_name(f"{result.provenance.analysis}_v{FORMAT_VERSION}.konomi")
+    if not path.exists():
+        result.save(path)
+        path.with_suffix(".json").write_text(json.dumps(result.to_dict("en")) + "\n")

@@ -1,0 +1,104 @@
+"""Simulated choices, and the plain NumPy likelihood that the kernel is checked against."""
+
+import json
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logsumexp
+
+import konomi as ko
+
+REFERENCE = Path(__file__).parent / "reference"
+CATSUP = Path(ko.__file__).parent / "examples" / "catsup.csv"
+R = json.loads((REFERENCE / "answers.json").read_text())
+TASTE = {"b": 0.8, "c": -0.5, "price": -0.9}
+
+
+def survey():
+    return pd.read_csv(REFERENCE / "simulated_survey.csv")
+
+
+def offers(people=40, tasks=6, size=3, seed=0):
+    random, rows = np.random.default_rng(seed), np.arange(people * tasks * size)
+    return pd.DataFrame(
+        {
+            "respondent": rows // (tasks * size) + 1,
+            "task": rows // size % tasks + 1,
+            "alternative": rows % size + 1,
+            "brand": random.choice(["a", "b", "c"], len(rows)),
+            "price": random.uniform(1, 4, len(rows)).round(2),
+        }
+    )
+
+
+def utility(frame, taste=TASTE):
+    return frame["brand"].map(taste).fillna(0) + taste["price"] * frame["price"]
+
+
+def ranks(frame, utilities, seed=0):
+    noisy = utilities + np.random.default_rng([seed, 1]).gumbel(size=len(frame))
+    return noisy.groupby([frame["respondent"], frame["task"]]).rank(ascending=False).astype(int)
+
+
+def answered(frame, utilities, seed=0):
+    return frame.assign(chosen=(ranks(frame, utilities, seed) == 1).astype(int))
+
+
+def choices(people=40, tasks=6, size=3, seed=0):
+    frame = offers(people, tasks, size, seed)
+    return answered(frame, utility(frame), seed)
+
+
+def segmented(people=150, tasks=8, seed=0, other=None, share=0.35):
+    """Two classes. `second` says who is in the smaller one."""
+    frame, other = offers(people, tasks, seed=seed), other or {"b": -1.5, "c": 1.5, "price": -0.2}
+    second = np.random.default_rng([seed, 2]).random(people) < share
+    frame["second"] = second[frame["respondent"] - 1].astype(int)
+    return answered(frame, utility(frame).where(frame["second"] == 0, utility(frame, other)), seed)
+
+
+def widened(long, name="{column}.{alternative}", columns=("brand", "price")):
+    keys = ["respondent", "task"]
+    wide = long.pivot(index=keys, columns="alternative", values=list(columns)).infer_objects()
+    wide.columns = [name.format(column=c, alternative=a) for c, a in wide.columns]
+    wide["choice"] = long[long["chosen"] == 1].set_index(keys)["alternative"]
+    return wide.reset_index()
+
+
+def oracle(design, task, chosen, beta):
+    """The log-likelihood of each task, and its gradient."""
+    values, gradients = [], []
+    for one in np.unique(task):
+        x, won = design[task == one], chosen[task == one] == 1
+        logs = x @ beta - logsumexp(x @ beta)
+        values.append(logs[won][0])
+        gradients.append(x[won][0] - np.exp(logs) @ x)
+    return np.array(values), np.array(gradients)
+
+
+def estimates(fit, column="estimate"):
+    return fit.tables["coefficients"].set_index("term")[column]
+
+
+def assert_same_fit(fit, expected):
+    for name in ("log_likelihood", "parameters", "respondents", "tasks"):
+        assert fit.stats[name] == pytest.approx(expected.stats[name], rel=1e-9), name
+    ours, theirs = (sorted(found.tables["part_worths"]["part_worth"]) for found in (fit, expected))
+    assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def text_of(result):
+    return " ".join(map(str, result.notes))
+
+
+@contextmanager
+def refused(*fragments):
+    """Expect a KonomiError that has these words in English, and can be said in Japanese."""
+    with pytest.raises(ko.KonomiError) as caught:
+        yield caught
+    for fragment in fragments:
+        assert fragment in caught.value.render("en")
+    assert caught.value.render("ja") != caught.value.render("en")
