@@ -7,6 +7,7 @@ import re
 import shlex
 import zipfile
 from html import unescape
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -145,4 +146,5 @@ def test_every_column_stat_and_option_has_words(name, result):
     }
     assert columns | set(result.stats) <= set(area_texts("column"))
     assert set(all_parameters(catalogue.ANALYSES[name])) <= set(area_texts("option"))
+    assert not find_spec(f"konomi.{name}")  # a subpackage would hide the function
     assert list(result.views) == list(result.tables)

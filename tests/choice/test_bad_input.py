@@ -69,6 +69,12 @@ CASES = {
     "infinite price": (changed(LONG, 7, "price", np.inf), {}, "row 9, column “price”"),
     "empty price": (changed(WIDE, 7, "price.car", None), {}, "row 9, column “price.car” is empty"),
     "empty level": (changed(LONG, 7, "brand", None), {}, "row 9, column “brand” is empty"),
+    "misspelt level": (
+        changed(LONG.replace("a", "Hershey"), 7, "brand", "Hershy"),
+        {},
+        "row 9",
+        "slip for “Hershey”",
+    ),
     "empty ID": (changed(LONG, 7, "respondent", None), {}, "row 9, column “respondent” is empty"),
     "missing column": (LONG, {"respondent": "respondant"}, "Did you mean “respondent”?"),
     "missing attribute": (LONG, {"linear": "prise"}, "Did you mean “price”?"),

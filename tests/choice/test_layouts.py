@@ -243,7 +243,9 @@ def test_attributes_that_only_some_alternatives_have():
     explicit = by_hand(frame, **dummies(frame), bus=frame["alternative"] == "bus", car=car)
     assert list(estimates(fit)) == pytest.approx(list(estimates(explicit)), abs=1e-6)
     assert_same_fit(ko.logit(frame.assign(brand=frame["brand"].replace("a", "z"))), fit)
-    assert_same_fit(ko.logit(widened(frame).dropna(axis=1, how="all")), fit)
+    assert_same_fit(
+        ko.logit(widened(frame).dropna(axis=1, how="all"), alternatives="bus,car,電車"), fit
+    )
     without_constants = ko.logit(frame, constants=False)
     assert without_constants.stats["log_likelihood"] == pytest.approx(fit.stats["log_likelihood"])
 
@@ -300,3 +302,19 @@ def test_read_data_takes_further_options():
     data = ko.read_choices(LONG.assign(sex=LONG["respondent"] % 2), exclude=[1])
     fit = ko.logit(data, where={"sex": 1}, exclude="3")
     assert_same_fit(fit, ko.logit(LONG.query("respondent % 2 == 1 and respondent > 3")))
+
+
+def test_a_column_of_positions_is_no_attribute():
+    expected = ko.logit(LONG)
+    assert_same_fit(ko.logit(LONG.rename(columns={"alternative": "No."})), expected)
+    shuffled = NAMED.assign(concept=LONG["alternative"]).sample(frac=1, random_state=0)
+    assert_same_fit(ko.logit(shuffled, constants=False), expected)
+
+
+def test_spellings_of_a_level_merge_and_a_rare_level_is_pointed_out():
+    frame = LONG.assign(
+        brand=LONG["brand"].mask(LONG.index % 7 == 0, " " + LONG["brand"].str.upper() + ".")
+    )
+    assert_same_fit(ko.logit(frame), ko.logit(LONG))
+    frame.loc[5, "brand"] = "zebra"
+    assert "“zebra” was shown only once or twice" in text_of(ko.logit(frame))

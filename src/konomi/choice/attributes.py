@@ -16,15 +16,22 @@ from konomi.choice.layouts.offers import Offers
 from konomi.choice.layouts.recognise import Layout
 from konomi.choice.options import ChoiceOptions
 from konomi.choice.tasks import Tasks
-from konomi.choice.variables import MOST_LEVELS, Kind, Variable, read_background, read_variable
+from konomi.choice.variables import (
+    MOST_LEVELS,
+    Kind,
+    Variable,
+    rare_levels,
+    read_background,
+    read_variable,
+)
 from konomi.core.arrays import Ints
 from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.messages import ALTERNATIVE, NONE
 from konomi.core.options import split_list
 from konomi.core.parallel import each
-from konomi.core.result import Note, reading
+from konomi.core.result import Note, caution, reading
 from konomi.io.table import Table
-from konomi.io.values import quantity
+from konomi.io.values import Levels, quantity
 
 MOST_COEFFICIENTS = 500
 
@@ -55,6 +62,11 @@ def build_tasks(
     notes: list[Note] = []
     read = each(lambda column: read_variable(offers.products, column, kinds.get(column)), columns)
     features = _grouped(read, offers.products, kinds, options.groups, notes)
+    for feature in features:
+        levels = list(feature.attribute.levels)
+        for code in rare_levels(Levels(feature.values, levels)) if levels else ():
+            if np.count_nonzero(offers.of_products(feature.values == code, False)) <= 2:
+                notes.append(caution("choice.rare_level", name=feature.name, level=levels[code]))
     constants = _constants(offers, layout, features, options.constants, notes)
     explained = [v for f in features for v in explain_gaps(f, constants + features, offers, notes)]
     variables = {variable.name: variable for variable in explained + constants}

@@ -5,23 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from konomi.choice.layouts.offers import NO_PRODUCT, Offers
+from konomi.choice.layouts import names
+from konomi.choice.layouts.offers import NO_PRODUCT, Offers, positions_in_runs, run_starts
 from konomi.choice.layouts.recognise import Recognised
 from konomi.choice.options import ChoiceOptions
+from konomi.core.arrays import Ints
 from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.result import Note, caution
-from konomi.io.table import Table
+from konomi.io.table import Table, bare_name
 
 SAMPLE_TASKS = 1000
 
 
+def _shown(offers: Offers, tasks: int) -> tuple[Ints, Ints]:
+    """The products of the first tasks, and the task of each."""
+    start = offers.start[: tasks + 1]
+    product, task = offers.product[: start[-1]], np.arange(len(start) - 1).repeat(np.diff(start))
+    return product[product != NO_PRODUCT], task[product != NO_PRODUCT]
+
+
 def varies_within_tasks(offers: Offers, column: str) -> bool:
     for tasks in (SAMPLE_TASKS, len(offers.row)):  # most attributes show it at once
-        start = offers.start[: tasks + 1]
-        product = offers.product[: start[-1]]
-        shown = product != NO_PRODUCT
-        task = np.arange(len(start) - 1).repeat(np.diff(start))[shown]
-        codes = offers.products[column].take(product[shown]).factorize()[0]
+        product, task = _shown(offers, tasks)
+        codes = offers.products[column].take(product).factorize()[0]
         if ((np.diff(codes) != 0) & (np.diff(task) == 0)).any():
             return True
     return False
@@ -45,11 +51,13 @@ def attribute_columns(
         if column in ignored:
             continue
         cells = offers.products[column]
-        if _numbers_the_rows(cells):
+        if _numbers_the_rows(cells) or (
+            found.layout.kind != "wide" and _numbers_the_places(offers, column)
+        ):
             notes.append(caution("choice.row_numbers", column=column))
         elif found.layout.kind == "wide" or single or varies_within_tasks(offers, column):
             columns.append(column)
-        elif cells.nunique() == 1:
+        elif cells.nunique() <= 1:
             notes.append(caution("choice.constant_column", column=column))
     return columns
 
@@ -63,6 +71,18 @@ def _numbers_the_rows(cells: pd.Series) -> bool:
         return (dense or cells.is_monotonic_increasing) and cells.is_unique
     coded = pd.api.types.is_string_dtype(cells) and cells.str.match(r"[^\W\d]|\d+[-_/]").all()
     return bool(coded and cells.is_unique)
+
+
+def _numbers_the_places(offers: Offers, column: str) -> bool:
+    """1, 2, 3 down every task; or in any order, if its name says that it is a position."""
+    product, task = _shown(offers, SAMPLE_TASKS)
+    if not pd.api.types.is_integer_dtype(offers.products[column]) or len(product) < 20:
+        return False
+    values = offers.products[column].take(product).to_numpy()
+    order = np.lexsort(
+        [values if bare_name(column) in (*names.ALTERNATIVE, *names.POSITION) else product, task]
+    )
+    return bool((values[order] == positions_in_runs(run_starts(task)) + 1).all())
 
 
 def require_variation(offers: Offers, columns: Sequence[str]) -> None:

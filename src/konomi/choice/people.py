@@ -45,7 +45,7 @@ def raw_weights(table: Table, person: Ids, column: str | None) -> Floats:
         raise KonomiError(
             "choice.weight_varies", "weight", place=table.place(row, column), id=respondent
         )
-    return weights.to_numpy(np.float64)
+    return np.asarray(weights, np.float64)
 
 
 def read_people(

@@ -1,5 +1,6 @@
 """One column as an attribute: linear or categorical, with its levels or its range."""
 
+import difflib
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +17,7 @@ from konomi.io.values import Levels, quantity
 
 MOST_LEVELS = 200
 LARGEST_VALUE = 1e100
+RARER_THAN = 20  # times, beside the commonest level
 
 Kind = Literal["linear", "categorical", None]
 
@@ -59,6 +61,8 @@ def read_variable(table: Table, column: str, kind: Kind = None) -> Variable:
     attribute = Attribute(name=column, levels=tuple(found.names))
     units = {amount and amount.unit for amount in amounts}
     if None in units or len(units - {""}) > 1:
+        if not declared:
+            _refuse_misspelling(table, column, found)
         return Variable(attribute, found.codes)
     # `1,980円` and `1980円` are one level.
     numbers = [amount.number for amount in amounts if amount]
@@ -68,6 +72,24 @@ def read_variable(table: Table, column: str, kind: Kind = None) -> Variable:
     return Variable(
         replace(attribute, levels=(*found.names,), numbers=(*name_of,), unit=unit), found.codes
     )
+
+
+def rare_levels(found: Levels) -> list[int]:
+    counts = found.counts()
+    return np.flatnonzero((counts <= 2) & (RARER_THAN * counts <= counts.max(initial=0))).tolist()
+
+
+def _refuse_misspelling(table: Table, column: str, found: Levels) -> None:
+    """A stray spelling would get an extreme part-worth, and its attribute all the importance."""
+    rare = rare_levels(found)
+    usual = [name for code, name in enumerate(found.names) if code not in rare]
+    for code in rare:
+        name = found.names[code]
+        for meant in difflib.get_close_matches(name, usual, n=1, cutoff=0.7):
+            place = table.place(cells.first(found.codes == code), column)
+            raise KonomiError(
+                "choice.misspelt", "categorical", place=place, name=name, meant=meant, column=column
+            )
 
 
 def _linear(table: Table, column: str, unit: str) -> Variable:
@@ -106,7 +128,3 @@ def read_background(table: Table, column: str, kind: Kind, parameter: str) -> Va
             raise KonomiError("choice.background_missing", parameter, place=place, column=column)
         variable = variable.with_level(NO_ANSWER, variable.empty)
     return variable
-
-
-def as_levels(variable: Variable) -> Levels:
-    return Levels(variable.values, list(variable.attribute.levels))

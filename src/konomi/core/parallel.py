@@ -134,7 +134,7 @@ def each(function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
 def total(function: Callable[[T], tuple[Any, ...]], blocks: Sequence[T]) -> tuple[Any, ...]:
     """Sum a function's tuple of arrays over blocks, in order, holding few of them at a time."""
     team = _team.get()
-    at_once = 32 * (1 + (team.helpers if team else 0))
+    at_once = 8 * (1 + (team.helpers if team else 0))
     sums: tuple[Any, ...] = ()
     for first in range(0, len(blocks), at_once):
         for part in each(function, blocks[first : first + at_once]):

@@ -77,6 +77,9 @@ def decimal_mark(columns: dict[str, TextColumn], delimiter: str | None, name: st
     if delimiter in (",", None):
         return "."
     samples = {title: column.texts[:SAMPLE] for title, column in columns.items()}
+    samples = {
+        t: s for t, s in samples.items() if _matching(s, r"\D{0,4}[0-9][0-9.,]*\D*|").mean() >= 0.5
+    }
 
     def only_with(mark: str) -> int:
         own, other = (rf"\D{{0,4}}{number_pattern(m)}\D*" for m in (mark, ",."[mark == ","]))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import fold
+from konomi.core.messages import printable
 
 CURRENCY = r"(?:[a-z]{0,2}\$|[€£¥\\₩₹円]|usd|eur|gbp|jpy)"
 YES = {"1", "true", "t", "yes", "y", "はい", "○", "〇", "◯", "あり", "有", "✓", "買う", "購入する"}
@@ -82,23 +83,30 @@ class Levels(NamedTuple):
         return np.bincount(self.codes + np.intp(1), minlength=len(self.names) + 1)[1:]
 
 
+def level_key(name: str) -> str:
+    key = fold(printable(name))
+    return key.rstrip(".。") or key
+
+
 def levels_of(column: pd.Series, decimal: str = ".") -> Levels:
     """Levels in an order that does not depend on the rows: as declared, by number, or by name.
 
-    Spellings that differ only in case, width or spaces become one level, under the commonest.
+    Spellings that differ only in case, width, spaces or a full stop become one level.
     """
     codes, found = pd.factorize(column, sort=True)
     raw = Levels(codes, [label(value) for value in found.tolist()])
     if pd.api.types.is_numeric_dtype(column):
         return raw.renumbered(range(len(raw.names)), raw.names)
     commonest_last = np.argsort(raw.counts(), kind="stable")
-    spelling = {fold(raw.names[code]): raw.names[code] for code in commonest_last}
-    keys = list(dict.fromkeys(map(fold, raw.names)))
+    spelling = {level_key(raw.names[code]): raw.names[code] for code in commonest_last}
+    keys = list(dict.fromkeys(map(level_key, raw.names)))
     if not isinstance(column.dtype, pd.CategoricalDtype):
         amounts = {key: quantity(key, decimal) for key in keys}
         keys.sort(key=lambda key: (not amounts[key], amounts[key] or (), natural_key(key), key))
     position = {key: code for code, key in enumerate(keys)}
-    return raw.renumbered((position[fold(n)] for n in raw.names), [spelling[key] for key in keys])
+    return raw.renumbered(
+        (position[level_key(n)] for n in raw.names), [spelling[key] for key in keys]
+    )
 
 
 def truth(text: str) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from konomi.choice.layouts import names
 from konomi.choice.layouts.offers import Offers, positions_in_runs
 from konomi.core.arrays import Bools
-from konomi.core.errors import KonomiError, fold, suggest
+from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.result import caution, reading
 from konomi.io import cells
 from konomi.io.values import label
@@ -29,8 +29,7 @@ def from_marks(offers: Offers, column: str, none: str | None) -> Offers:
     offers = replace(offers, rank=(marks == 1).astype(np.int16))
     if none is not None and fold(none) not in map(fold, offers.alternative.names):
         if not names.means_none(none):
-            hint = suggest(none, offers.alternative.names)
-            raise KonomiError("choice.unknown_none", "none", name=none, hint=hint)
+            pick(none, offers.alternative.names, "choice.unknown_alternative", "none")
         answered = offers.count(~np.isnan(marks)) > 0
         return offers.with_none(answered & (chosen == 0)).noting(reading("choice.none_unmarked"))
     return offers
@@ -41,8 +40,10 @@ def from_names(
 ) -> Offers:
     """Columns that name the chosen alternative, and perhaps the second and third."""
     alternatives = offers.alternative.names
-    code_of = {str(number + 1): number for number in range(len(numbered_as))}
-    code_of |= {fold(name): code for code, name in enumerate(alternatives)}
+    code_of = {fold(name): code for code, name in enumerate(alternatives)}
+    for number, name in enumerate(numbered_as, 1):
+        meant = pick(name, alternatives, "choice.unknown_alternative", "alternatives")
+        code_of.setdefault(str(number), alternatives.index(meant))
     offered = offers.alternative.codes[offers.product]
     rank = np.zeros(len(offered), np.int16)
     none_won, none_names = np.zeros(len(offers.row), bool), []

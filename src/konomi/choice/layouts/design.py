@@ -178,7 +178,9 @@ def _guess(table: Table, runs: list[list[str]], plan: Offers) -> list[str]:
     likely = [run for run in runs if names_concepts(run)]
     usual = [run for run in likely if bare_name(run[0]).rstrip("0123456789") in names.CHOICE]
     if len(usual or likely) != 1:
-        raise KonomiError("choice.which_answers", "choice", tasks=len(plan.task.values))
+        raise KonomiError(
+            "choice.which_answers", "choice", tasks=list(map(label, plan.task.values))
+        )
     return (usual or likely)[0]
 
 

@@ -16,6 +16,7 @@ ALTERNATIVE = (
     *("alternative", "alternativeid", "alt", "altid", "concept", "conceptid", "option"),
     *("選択肢", "選択肢番号", "コンセプト", "代替案"),
 )
+POSITION = ("position", "profile", "card", "order", "位置", "表示順", "カード")
 CHOICE = ("choice", "chosen", "selected", "response", "answer", "選択", "選択結果", "回答")
 VERSION = ("version", "block", "バージョン", "ブロック")
 AVAILABLE = ("available", "availability", "avail", "av", "offered", "利用可能")

@@ -81,7 +81,7 @@ def _design(table: Table, person: Ids | None, options: ChoiceOptions) -> Recogni
     linear = [column for column in plan.columns if fold(column) in map(fold, options.linear)]
     codes = level_names.bare_codes(plan, [*keys, available, *linear])
     return Recognised(
-        answers.from_names(offers, [design.CHOICE], options.none),
+        answers.from_names(offers, [design.CHOICE], options.none, options.alternatives),
         Layout("design", *keys, available=available, level_names=codes),
         [column for column in plan.columns if column not in (*keys, available)],
         set(used),
