@@ -56,6 +56,11 @@ def test_it_finds_no_segments_where_there_are_none():
     assert list(estimates(fit)) == pytest.approx(list(estimates(ko.logit(choices(100)))), abs=1e-5)
 
 
+def test_more_classes_never_fit_worse_even_from_one_start():
+    table = ko.latent_class(choices(150), classes="1-7", starts=1).tables["selection"]
+    assert (table["log_likelihood"].diff()[1:] > -0.01).all()
+
+
 def test_the_selection_table(fit):
     table = fit.tables["selection"].set_index("classes")
     posteriors = fit.tables["memberships"][["class_1", "class_2"]]
@@ -80,9 +85,10 @@ def test_cross_validation_scores_respondents_it_has_not_seen():
 
 
 def test_any_count_can_be_reported_as_if_it_had_been_fitted_alone(fit, frame, tmp_path):
-    alone = ko.latent_class(frame, classes=3, jobs=1).to_dict()["tables"]
-    chosen = ko.load(fit.save(tmp_path / "fit.konomi")).select(3).to_dict()["tables"]
-    assert all(chosen[name] == rows for name, rows in alone.items() if name != "selection")
+    for classes in (1, 2):
+        alone = ko.latent_class(frame, classes=classes, jobs=1).to_dict()["tables"]
+        chosen = ko.load(fit.save(tmp_path / "fit.konomi")).select(classes).to_dict()["tables"]
+        assert all(chosen[name] == rows for name, rows in alone.items() if name != "selection")
     assert fit.select(3).tables["shares"]["share"].is_monotonic_decreasing
     with refused("no fit with 7 classes"):
         fit.select(7)

@@ -45,7 +45,7 @@ class TextColumn(NamedTuple):
         texts = pc.if_else(pc.equal(self.texts, ""), None, self.texts)
         numbers = _as_numbers(texts, decimal)
         if numbers is not None:
-            return pd.Series(numbers[self.codes])
+            return pd.Series(numbers[self.codes], copy=False)
         return pd.Series(texts.take(self.codes), dtype="str")
 
 

@@ -11,7 +11,7 @@ from konomi.numerics.quasi_newton import Maxima
 
 FIRST_STARTS, MOST_STARTS = 30, 120
 ENOUGH_REPEATS = 3
-SAME_MAXIMUM = 0.01
+SAME_MAXIMUM, NEARLY_AS_GOOD = 0.01, 3.0  # in log-likelihood
 
 
 class Best(NamedTuple):
@@ -36,6 +36,8 @@ def best_of_starts(climb: Callable[[range], Maxima], starts: int | None, togethe
         done = numbers.stop
         values = np.concatenate([maxima.values for maxima in found])
         reached = int((values > values.max() - SAME_MAXIMUM).sum())
-        if starts or reached >= ENOUGH_REPEATS or done >= MOST_STARTS:
+        # With needless classes every start ends elsewhere, but none is better to any purpose.
+        flat = np.median(values) > values.max() - NEARLY_AS_GOOD
+        if starts or reached >= ENOUGH_REPEATS or flat or done >= MOST_STARTS:
             point = np.concatenate([maxima.points for maxima in found])[values.argmax()]
             return Best(point, float(values.max()), done, reached)

@@ -62,7 +62,7 @@ def latent_class(
     folds = cross_validate or 0
     with progress(say("latent.working"), sum(counts) * (1 + folds)) as advance:
         search = replace(search, advance=advance)
-        maxima = each(search.maximum, counts[::-1])[::-1]  # longest first, so threads end together
+        maxima = search.maxima(counts)
         pairs = list(product(counts, range(folds)))
         held_out = each(lambda pair: search.held_out(*pair, folds), pairs)
 

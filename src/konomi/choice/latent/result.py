@@ -166,7 +166,7 @@ class ClassFits:
             tables["profiles"], tests = profiles(
                 self.variables, own.solution.posteriors, self.weights
             )
-            # Memberships were estimated from the covariates, so these cannot be tested against them.
+            # Memberships depend on the covariates, so only the model can test those.
             for name, p_value in own.covariate_p_values(self.covariates).items():
                 tests.loc[tests["variable"] == name, ["chi_square", "p_value"]] = np.nan, p_value
             tables["profile_tests"] = tests

@@ -1,6 +1,6 @@
 """Finding the maximum of the mixture likelihood, and judging it on other respondents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +11,10 @@ from konomi.choice.latent.mixture import Curvature, Mixture
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import LogitFit
 from konomi.core.arrays import Floats
+from konomi.core.parallel import each
 from konomi.numerics.linear import inverse, root_inverse
 from konomi.numerics.quasi_newton import Maxima, maximise
-from konomi.numerics.starts import FIRST_STARTS, Best, best_of_starts
+from konomi.numerics.starts import ENOUGH_REPEATS, FIRST_STARTS, SAME_MAXIMUM, Best, best_of_starts
 
 START_TOLERANCE, FINAL_TOLERANCE = 1e-5, 1e-9
 # Respondents' unknown classes flatten the likelihood, so first steps are longer than a logit's.
@@ -67,17 +68,20 @@ class Search:
         matrix[tastes, tastes] = np.kron(np.eye(mixture.classes), of_tastes)
         return matrix
 
-    def explore(self, mixture: Mixture) -> Best:
+    def _climb(self, mixture: Mixture, starts: Floats) -> Maxima:
         scale, people = self.pooled.scale, len(self.likelihood.weights)
         guess = self._for_each_class(
             mixture, self._pooled_covariance * np.outer(scale, scale), 1 / people
         )
+        return maximise(
+            mixture.at_many, starts, guess * mixture.classes * STEP_STRETCH, START_TOLERANCE
+        )
+
+    def _explore(self, mixture: Mixture) -> Best:
         wanted = 1 if mixture.classes == 1 else self.starts  # one class has one maximum
-        guess *= mixture.classes * STEP_STRETCH
 
         def climb(numbers: range) -> Maxima:
-            starts = np.array([self._start(mixture, number) for number in numbers])
-            found = maximise(mixture.at_many, starts, guess, START_TOLERANCE)
+            found = self._climb(mixture, np.array([self._start(mixture, n) for n in numbers]))
             if numbers.start < (planned := wanted or FIRST_STARTS):
                 self.advance(mixture.classes * len(numbers) / planned)
             return found
@@ -86,10 +90,40 @@ class Search:
         together = max(1, min(LANES_TOGETHER // mixture.classes, 2**23 // mixture.size**2))
         return best_of_starts(climb, wanted, together)
 
-    def maximum(self, classes: int) -> Maximum:
-        """The best start, refined with exact curvature, with its classes in order of size."""
-        mixture, scale = self.mixture(classes), self.pooled.scale
-        best = self.explore(mixture)
+    def _by_splitting(self, mixture: Mixture, fewer: Best, best: Best) -> Best:
+        """Start also from the fit with one class fewer, splitting each of its classes in turn.
+
+        One start splits nothing apart, so that more classes never fit worse.
+        """
+        betas, membership = self.mixture(mixture.classes - 1).split(fewer.point)
+        random, starts = np.random.default_rng([self.seed, mixture.classes]), []
+        for parent, distance in [*((index, 0.3) for index in range(len(betas))), (0, 0)]:
+            rows = [*range(len(betas)), parent]
+            tastes, odds = betas[rows], membership[rows]
+            apart = distance * random.standard_normal(self.likelihood.size) @ self._scatter
+            tastes[[parent, -1]] += [apart, -apart]
+            odds[[parent, -1], 0] -= np.log(2)
+            starts.append(mixture.join(tastes, odds))
+        points, values, _ = self._climb(mixture, np.array(starts))
+        if values.max() <= best.value:
+            return best
+        reached = best.reached if values.max() < best.value + SAME_MAXIMUM else 1
+        return Best(points[values.argmax()], float(values.max()), best.starts, reached)
+
+    def maxima(self, counts: Sequence[int]) -> list[Maximum]:
+        mixtures = {count: self.mixture(count) for count in counts}
+        longest_first = sorted(counts, reverse=True)  # so that the threads end together
+        found = each(lambda count: self._explore(mixtures[count]), longest_first)
+        bests = dict(zip(longest_first, found, strict=True))
+        for count in sorted(counts):
+            fewer, best = bests.get(count - 1), bests[count]
+            if fewer and (best.reached < ENOUGH_REPEATS or best.value < fewer.value):
+                bests[count] = self._by_splitting(mixtures[count], fewer, best)
+        return each(lambda count: self._refine(mixtures[count], bests[count]), counts)
+
+    def _refine(self, mixture: Mixture, best: Best) -> Maximum:
+        """Finish the climb with exact curvature, and put the classes in order of size."""
+        classes, scale = mixture.classes, self.pooled.scale
         null = self.pooled.null_information / np.outer(scale, scale)
         whiten = self._for_each_class(mixture, root_inverse(null), 1.0)
         point, curvature = best.point, mixture.curvature(best.point)
@@ -131,5 +165,5 @@ class Search:
                 self.mixture(classes), likelihood=replace(self.likelihood, weights=weights * people)
             )
 
-        best = replace(self, starts=self.starts or FIRST_STARTS).explore(on(~inside))
+        best = replace(self, starts=self.starts or FIRST_STARTS)._explore(on(~inside))
         return float(on(inside).at_many(best.point[None])[0][0])
