@@ -11,7 +11,7 @@ from konomi.numerics.quasi_newton import Maxima
 
 FIRST_STARTS, MOST_STARTS = 30, 120
 ENOUGH_REPEATS = 3
-SAME_MAXIMUM, NEARLY_AS_GOOD = 0.01, 3.0  # in log-likelihood
+SAME_MAXIMUM = 0.01  # in log-likelihood
 
 
 class Best(NamedTuple):
@@ -20,24 +20,26 @@ class Best(NamedTuple):
     starts: int
     reached: int  # how many starts ended at this maximum
 
+    @property
+    def repeated(self) -> bool:
+        return self.reached >= ENOUGH_REPEATS
 
-def best_of_starts(climb: Callable[[range], Maxima], starts: int | None, together: int) -> Best:
-    """Run exactly `starts` starts; or, by default, add rounds until the best maximum repeats.
+    def joined(self, other: "Best") -> "Best":
+        better, worse = (other, self) if other.value > self.value else (self, other)
+        also = worse.reached if worse.value > better.value - SAME_MAXIMUM else 0
+        return better._replace(starts=self.starts + other.starts, reached=better.reached + also)
 
-    `climb` runs the numbered starts in step, at most `together` of them at a time.
-    """
-    found: list[Maxima] = []
-    done = 0
-    while True:
-        numbers = range(done, done + (starts or FIRST_STARTS))
-        found += each(
-            climb, [numbers[at : at + together] for at in range(0, len(numbers), together)]
-        )
-        done = numbers.stop
-        values = np.concatenate([maxima.values for maxima in found])
-        reached = int((values > values.max() - SAME_MAXIMUM).sum())
-        # With needless classes every start ends elsewhere, but none is better to any purpose.
-        flat = np.median(values) > values.max() - NEARLY_AS_GOOD
-        if starts or reached >= ENOUGH_REPEATS or flat or done >= MOST_STARTS:
-            point = np.concatenate([maxima.points for maxima in found])[values.argmax()]
-            return Best(point, float(values.max()), done, reached)
+
+def best_of(climb: Callable[[range], Maxima], numbers: range, together: int) -> Best:
+    """`climb` runs the numbered starts in step, at most `together` of them at a time."""
+    found = each(climb, [numbers[at : at + together] for at in range(0, len(numbers), together)])
+    points, values, _ = map(np.concatenate, zip(*found, strict=True))
+    reached = int((values > values.max() - SAME_MAXIMUM).sum())
+    return Best(points[values.argmax()], float(values.max()), len(numbers), reached)
+
+
+def until_repeated(more: Callable[[range], Best], best: Best) -> Best:
+    """Add rounds of starts until the best maximum repeats, or the starts run out."""
+    while not best.repeated and best.starts < MOST_STARTS:
+        best = best.joined(more(range(best.starts, best.starts + FIRST_STARTS)))
+    return best

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from konomi.core.arrays import Floats
 from konomi.core.parallel import each
 from konomi.numerics.linear import inverse, root_inverse
 from konomi.numerics.quasi_newton import Maxima, maximise
-from konomi.numerics.starts import ENOUGH_REPEATS, FIRST_STARTS, SAME_MAXIMUM, Best, best_of_starts
+from konomi.numerics.starts import FIRST_STARTS, SAME_MAXIMUM, Best, best_of, until_repeated
 
 START_TOLERANCE, FINAL_TOLERANCE = 1e-5, 1e-9
 # Respondents' unknown classes flatten the likelihood, so first steps are longer than a logit's.
@@ -77,18 +77,18 @@ class Search:
             mixture.at_many, starts, guess * mixture.classes * STEP_STRETCH, START_TOLERANCE
         )
 
-    def _explore(self, mixture: Mixture) -> Best:
-        wanted = 1 if mixture.classes == 1 else self.starts  # one class has one maximum
+    def _explore(self, mixture: Mixture, numbers: range | None = None) -> Best:
+        """The best of the numbered random starts: by default, the first round."""
+        planned = 1 if mixture.classes == 1 else self.starts or FIRST_STARTS
 
-        def climb(numbers: range) -> Maxima:
-            found = self._climb(mixture, np.array([self._start(mixture, n) for n in numbers]))
-            if numbers.start < (planned := wanted or FIRST_STARTS):
-                self.advance(mixture.classes * len(numbers) / planned)
+        def climb(some: range) -> Maxima:
+            found = self._climb(mixture, np.array([self._start(mixture, n) for n in some]))
+            self.advance(0 if numbers else mixture.classes * len(some) / planned)
             return found
 
         # The second bound is on the memory of the BFGS matrices.
         together = max(1, min(LANES_TOGETHER // mixture.classes, 2**23 // mixture.size**2))
-        return best_of_starts(climb, wanted, together)
+        return best_of(climb, numbers or range(planned), together)
 
     def _by_splitting(self, mixture: Mixture, fewer: Best, best: Best) -> Best:
         """Start also from the fit with one class fewer, splitting each of its classes in turn.
@@ -105,21 +105,26 @@ class Search:
             odds[[parent, -1], 0] -= np.log(2)
             starts.append(mixture.join(tastes, odds))
         points, values, _ = self._climb(mixture, np.array(starts))
-        if values.max() <= best.value:
+        if values.max() < best.value + SAME_MAXIMUM:
             return best
-        reached = best.reached if values.max() < best.value + SAME_MAXIMUM else 1
-        return Best(points[values.argmax()], float(values.max()), best.starts, reached)
+        return Best(points[values.argmax()], float(values.max()), best.starts, reached=1)
 
     def maxima(self, counts: Sequence[int]) -> list[Maximum]:
         mixtures = {count: self.mixture(count) for count in counts}
         longest_first = sorted(counts, reverse=True)  # so that the threads end together
         found = each(lambda count: self._explore(mixtures[count]), longest_first)
-        bests = dict(zip(longest_first, found, strict=True))
-        for count in sorted(counts):
-            fewer, best = bests.get(count - 1), bests[count]
-            if fewer and (best.reached < ENOUGH_REPEATS or best.value < fewer.value):
-                bests[count] = self._by_splitting(mixtures[count], fewer, best)
-        return each(lambda count: self._refine(mixtures[count], bests[count]), counts)
+        maxima: dict[int, Maximum] = {}
+        for count, best in zip(longest_first[::-1], found[::-1], strict=True):
+            mixture = mixtures[count]
+            fewer = maxima[count - 1].best if count - 1 in maxima else None
+            if fewer and (not best.repeated or best.value < fewer.value):
+                best = self._by_splitting(mixture, fewer, best)
+            # A class that not even AIC would add has many maxima, all about equally useless.
+            earned = best.value - fewer.value > mixture.size / count if fewer else count > 1
+            if earned and self.starts is None:
+                best = until_repeated(partial(self._explore, mixture), best)
+            maxima[count] = self._refine(mixture, best)
+        return list(maxima.values())
 
     def _refine(self, mixture: Mixture, best: Best) -> Maximum:
         """Finish the climb with exact curvature, and put the classes in order of size."""
@@ -165,5 +170,5 @@ class Search:
                 self.mixture(classes), likelihood=replace(self.likelihood, weights=weights * people)
             )
 
-        best = replace(self, starts=self.starts or FIRST_STARTS)._explore(on(~inside))
+        best = self._explore(on(~inside))
         return float(on(inside).at_many(best.point[None])[0][0])
