@@ -12,12 +12,18 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 HERE = Path(__file__).resolve().parent
 CATSUP = HERE.parent / "src" / "konomi" / "examples" / "catsup.csv"
+# Public data that Konomi may not ship: camera, cruise and electricity.
+CHOICE_DATA = Path(os.environ.get("KONOMI_DATA", HERE.parents[1] / "shared" / "data")) / "choice"
 PEERS = {  # conda-forge packages, then pip packages
     "lcl-choice": (["python=3.12", "pip"], ["lcl-choice==0.1.46", "pyarrow"]),
     "xlogit": (["python=3.12", "pip"], ["xlogit==0.2.7", "pandas"]),
     "flexmix": (["r-base", "r-flexmix=2.3_20", "r-survival", "r-jsonlite"], []),
+    "bayesm": (["r-base", "r-bayesm=3.1_7", "r-posterior", "r-jsonlite"], []),
+    "partworth": (["python=3.12", "pip"], ["partworth[nutpie]==0.0.1"]),
 }
 # Every side gets the BLAS kernel that suits the processor.
 ENVIRONMENT = {
@@ -44,16 +50,33 @@ def peer(name, script, *arguments):
     return json.loads(output(program, HERE / "peers" / script, *arguments).splitlines()[-1])
 
 
-def compare(name, script, ours, *arguments):
-    theirs = peer(name, script, *arguments)
-    own = json.loads(output(sys.executable, HERE / "ours.py", ours, *arguments))
-    for side, found in ((name, theirs), ("konomi", own)):
-        memory = "".join(
-            f"  {key} {value:,.0f}" for key, value in found.items() if key.endswith("_mb")
+def ours(name, *arguments):
+    return json.loads(output(sys.executable, HERE / "ours.py", name, *arguments))
+
+
+def compare(name, script, own_name, *arguments):
+    """A sampler's time counts for each effective draw."""
+    costs = []
+    for side, found in (
+        (name, peer(name, script, *arguments)),
+        ("konomi", ours(own_name, *arguments)),
+    ):
+        seconds = found.pop("seconds")
+        figures = (
+            f"  {key} " + " ".join(f"{number:,.7g}" for number in np.ravel(value))
+            for key, value in found.items()
         )
-        values = " ".join(f"{value:.3f}" for value in found["log_likelihood"])
-        print(f"  {side:<11}{found['seconds']:8.3f} s{memory}  log-likelihood {values}")
-    print(f"  {theirs['seconds'] / own['seconds']:.1f} times as fast")
+        print(f"  {side:<11}{seconds:8.3f} s{''.join(figures)}", flush=True)
+        costs.append(seconds / found.get("ess", 1))
+    print(f"  {costs[0] / costs[1]:.1f} times as fast")
+
+
+def scaling():
+    for people in (200, 2000, 20_000):
+        found = ours("iteration_times", people)
+        print(
+            f"  {people:>6} respondents: " + ", ".join(f"{k} {v:.2f} ms" for k, v in found.items())
+        )
 
 
 def start_up():
@@ -77,6 +100,13 @@ BENCHMARKS = {
     ),
     "sweep": lambda: compare("flexmix", "flexmix_catsup.R", "sweep", CATSUP),
     "large-logit": lambda: compare("xlogit", "xlogit_large.py", "large_logit", 1_000_000),
+    "mixed-logit": lambda: compare("xlogit", "xlogit_electricity.py", "mixed_logit", CHOICE_DATA),
+    "bayesm": lambda: compare("bayesm", "bayesm_choices.R", "bayes", CHOICE_DATA, "camera"),
+    "bayesm-cruise": lambda: compare("bayesm", "bayesm_choices.R", "bayes", CHOICE_DATA, "cruise"),
+    "partworth": lambda: compare(
+        "partworth", "partworth_camera.py", "bayes", CHOICE_DATA, "camera"
+    ),
+    "scaling": scaling,
     "start-up": start_up,
 }
 

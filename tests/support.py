@@ -14,6 +14,7 @@ import konomi as ko
 REFERENCE = Path(__file__).parent / "reference"
 CATSUP = Path(ko.__file__).parent / "examples" / "catsup.csv"
 R = json.loads((REFERENCE / "answers.json").read_text())
+R_INDIVIDUAL = json.loads((REFERENCE / "individual.json").read_text())
 TASTE = {"b": 0.8, "c": -0.5, "price": -0.9}
 
 
@@ -102,3 +103,31 @@ def refused(*fragments):
     for fragment in fragments:
         assert fragment in caught.value.render("en")
     assert caught.value.render("ja") != caught.value.render("en")
+
+
+def panel():
+    """Simulated in R, with normal tastes."""
+    return pd.read_csv(REFERENCE / "simulated_panel.csv")
+
+
+def varied(people=300, tasks=10, seed=0, brand=0.8, price=0.5):
+    """Normal tastes around TASTE. Also returns each person's coefficients."""
+    frame, random = offers(people, tasks, seed=seed), np.random.default_rng([seed, 3])
+    brands = random.normal([0, TASTE["b"], TASTE["c"]], brand, (people, 3))
+    slopes, person = random.normal(TASTE["price"], price, people), frame["respondent"] - 1
+    own = brands[person, frame["brand"].map("abc".index)] + slopes[person] * frame["price"]
+    return answered(frame, own, seed), np.column_stack([brands[:, 1:] - brands[:, :1], slopes])
+
+
+def best_worst(people=120, sets=8, items=8, size=4, spread=0.8, seed=0):
+    """Long MaxDiff data, and each person's true utilities."""
+    random = np.random.default_rng([seed, 4])
+    truth = np.linspace(-1, 2, items) + random.normal(0, spread, (people, items))
+    item = random.random((people, sets, items)).argsort()[..., :size]
+    own = np.take_along_axis(truth[:, None], item, axis=2)
+    best = (own + random.gumbel(size=own.shape)).argmax(axis=2)[..., None] == np.arange(size)
+    worst = (np.where(best, -np.inf, -own) + random.gumbel(size=own.shape)).argmax(axis=2)
+    person, task, position = np.indices(item.shape).reshape(3, -1) + 1
+    value = best * 1 - (worst[..., None] == np.arange(size))
+    columns = {"respondent": person, "set": task, "position": position, "item": item.ravel() + 1}
+    return pd.DataFrame({**columns, "value": value.ravel()}), truth

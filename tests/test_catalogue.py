@@ -18,7 +18,7 @@ from konomi import catalogue, cli
 from konomi.core.analysis import all_parameters
 from konomi.core.messages import area_texts
 from konomi.core.options import as_flag
-from tests.support import offers, segmented
+from tests.support import best_worst, offers, segmented
 
 JAPANESE = re.compile("[ぁ-んァ-ン一-龥]")
 
@@ -29,12 +29,21 @@ def cases(tmp_path_factory):
     folder, frame = tmp_path_factory.mktemp("inputs"), segmented(60)
     frame.to_csv(folder / "my choices.csv", index=False)
     offers(2, 1).to_csv(folder / "new.csv", index=False)
+    sets = best_worst(30)[0]
+    sets.to_csv(folder / "sets.csv", index=False)
     fit = ko.logit(frame)
     table = frame, str(folder / "my choices.csv")
     return {
         "describe": (*table, {"where": "second=0"}),
         "logit": (*table, {"respondent": "respondent", "interactions": "brand*price"}),
         "latent_class": (*table, {"classes": "1-3", "starts": 5, "cross_validate": 2}),
+        "mixed_logit": (*table, {"negative": "price", "holdout": 2}),
+        "hierarchical_bayes": (
+            *table,
+            {"order": "brand=b,a", "covariates": "second", "iterations": 64, "prior_df": 4.5},
+        ),
+        "maxdiff": (sets, str(folder / "sets.csv"), {"iterations": 64, "holdout": 1}),
+        "compare": (*table, {"models": "logit,latent-class", "classes": "2"}),
         "predict": (fit, str(fit.save(folder / "fit.konomi")), {"tasks": str(folder / "new.csv")}),
     }
 

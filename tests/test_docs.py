@@ -14,5 +14,5 @@ def test_python_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatc
     for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(example, {})
     assert [
-        link for link in re.findall(r"\]\((.*?)\)", text) if not (page.parent / link).exists()
+        link for link in re.findall(r"\]\(([^#)]*)", text) if not (page.parent / link).exists()
     ] == []

@@ -18,6 +18,9 @@ class InputKind(NamedTuple):
 
 TABLE = InputKind("konomi.io.read:read_table", "konomi.io.options:TableOptions")
 CHOICES = InputKind("konomi.choice.read:read_choices", "konomi.choice.options:ChoiceOptions")
+MAXDIFF = InputKind(
+    "konomi.choice.maxdiff.read:read_maxdiff", "konomi.choice.maxdiff.options:MaxDiffOptions"
+)
 RESULT = InputKind("konomi.core.result:read_result", "konomi.core.options:Options")
 
 
@@ -41,6 +44,10 @@ ANALYSES = {
         Entry("konomi.io.describe:describe", TABLE),
         Entry("konomi.choice.logit:logit", CHOICES),
         Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
+        Entry("konomi.choice.mixed.analysis:mixed_logit", CHOICES),
+        Entry("konomi.choice.bayes.analysis:hierarchical_bayes", CHOICES),
+        Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
+        Entry("konomi.choice.compare:compare", CHOICES),
         Entry("konomi.choice.predict:predict", RESULT),
     )
 }

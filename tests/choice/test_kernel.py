@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 import konomi as ko
+from konomi.choice.bayes.moves import evaluate
+from konomi.choice.bayes.panel import Lanes
 from konomi.choice.latent.mixture import Mixture
 from konomi.choice.likelihood import Likelihood
 from tests.support import choices, oracle, survey
@@ -72,3 +74,20 @@ def test_the_mixture_and_its_derivatives(with_age):
     assert gradients[-1] == pytest.approx(slopes, abs=1e-5)
     bends = numeric_jacobian(lambda p: mixture.at_many(p[None])[1][0], point)
     assert mixture.curvature(point).information == pytest.approx(-bends, abs=1e-5)
+
+
+@given(seed=st.integers(0, 999), size=st.sampled_from([0.1, 3, 80]))
+def test_the_loop_with_a_vector_each_matches_the_oracle_on_ragged_tasks(seed, size):
+    random, frame = np.random.default_rng(seed), survey()
+    frame = frame[(frame["respondent"] <= 37) & (frame["task"] <= 1 + frame["respondent"] % 6)]
+    lanes = Lanes.of(encoded(frame)[0].blocks, np.eye(3))
+    betas = random.normal(0, size, (37, 3))
+    values, scores = evaluate(lanes.panel, np.zeros(3, bool), lanes.spread(betas))
+    for person in random.choice(37, 3):
+        own = frame[frame["respondent"] == person + 1]
+        design = np.column_stack([own["brand"] == "b", own["brand"] == "c", own["price"]])
+        value, score = oracle(
+            design, own["task"].to_numpy(), own["chosen"].to_numpy(), betas[person]
+        )
+        assert values[lanes.lane[person]] == pytest.approx(value.sum(), rel=1e-5, abs=1e-4)
+        assert scores[:, lanes.lane[person]] == pytest.approx(score.sum(axis=0), abs=1e-3)

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import konomi as ko
-from konomi.choice.latent.profiles import profiles
+from konomi.choice.profiles import profiles
 from tests.support import TASTE, R, choices, estimates, refused, segmented, survey, text_of
 
 
@@ -168,7 +168,7 @@ def test_too_many_classes_are_refused_but_the_default_adapts():
 
 
 def test_bad_covariates_are_named(frame):
-    with refused("“price” is not a variable that describes the respondent"):
+    with refused("“price” does not describe the respondent"):
         ko.latent_class(frame, covariates="price")
     with refused("“coin”, “flipped” are collinear"):
         ko.latent_class(frame.assign(flipped=1 - frame["coin"]), covariates="coin,flipped")

@@ -28,6 +28,12 @@ def test_exp_and_log_agree_with_math():
     assert through_lanes(np.full(simd.WIDTH, -1e300), False).max() < 1e-130
 
 
+def test_single_precision_is_as_exact_as_it_can_be():
+    x = np.linspace(simd.SINGLE_EXP_FLOOR, 80, 6400, dtype=np.float32)
+    assert through_lanes(x, False) == pytest.approx(np.exp(x.astype(float)), rel=4e-7, abs=0)
+    assert through_lanes(np.exp(x), True) == pytest.approx(x, rel=4e-7, abs=2e-7)
+
+
 def test_code_compiles_where_no_cache_can_be_written(monkeypatch):
     def read_only(_):
         raise PermissionError

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import konomi as ko
-from tests.support import segmented
+from tests.support import best_worst, segmented
 
 LONG_NAMES = {
     "a": "とても長い水準名がついた期間限定のプレミアム商品（送料無料・ギフト包装つき）",
@@ -52,7 +52,17 @@ def results():
     crowded = ko.latent_class(
         "example:catsup", classes="1,2,10", select=10, starts=3, cross_validate=2
     )
-    return [ko.describe(frame), ko.logit(frame), ko.latent_class(frame, classes="1-3"), crowded]
+    sets = best_worst(30)[0]
+    sets["item"] = sets["item"].map(lambda number: f"{number} {LONG_NAMES['abc'[number % 3]]}")
+    return [
+        ko.describe(frame),
+        ko.logit(frame),
+        ko.latent_class(frame, classes="1-3"),
+        crowded,
+        ko.mixed_logit(frame),
+        ko.hierarchical_bayes(frame, iterations=64),
+        ko.maxdiff(sets, classes=2),
+    ]
 
 
 @pytest.mark.parametrize("lang", ["en", "ja"])

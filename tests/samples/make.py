@@ -1,10 +1,14 @@
-"""Save a sample of each kind of result in the current format. Never rewrite a released one."""
+"""Save a sample of each kind of result in the current format: python -m tests.samples.make
+
+Never rewrite a released one.
+"""
 
 import json
 from pathlib import Path
 
 import konomi as ko
 from konomi.core.storage import FORMAT_VERSION
+from tests.support import best_worst
 
 FEW = {"where": "id<=25"}
 logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
@@ -12,6 +16,10 @@ for result in (
     ko.describe("example:catsup", columns="id,choice,price.heinz28", **FEW),
     logit,
     ko.latent_class("example:catsup", classes="1-2", **FEW),
+    ko.mixed_logit("example:catsup", negative="price", holdout=1, **FEW),
+    ko.hierarchical_bayes("example:catsup", where="id<=8", iterations=32, negative="price"),
+    ko.maxdiff(best_worst(8, 4, 5)[0], iterations=32),
+    ko.compare("example:catsup", models="logit,latent-class", classes=2, **FEW),
     ko.predict(logit, tasks=ko.read_table("example:catsup").frame[:2]),
 ):
     path = Path(__file__).with_name(f"{result.provenance.analysis}_v{FORMAT_VERSION}.konomi")

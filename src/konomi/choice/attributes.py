@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -81,6 +82,7 @@ def build_tasks(
         term = _interaction(text, variables, aliases, background, kinds)
         if set(term) not in map(set, terms):
             terms.append(term)
+    terms += _reference_shifts(terms, variables)
     for text in options.baseline:
         _set_baseline(text, variables, aliases)
     attributes = {name: variable.attribute for name, variable in variables.items()}
@@ -92,6 +94,19 @@ def build_tasks(
     values = {name: variable.values for name, variable in variables.items()}
     offers = offers.noting(*_describe(attributes), *notes)
     return Tasks(offers, Coding(attributes, tuple(terms)), values)
+
+
+def _reference_shifts(
+    terms: list[tuple[str, ...]], variables: Mapping[str, Variable]
+) -> list[tuple[str, ...]]:
+    """Beside None, a variable that shifts the other levels must shift the reference level too."""
+    shifts = {
+        (NONE, context): None
+        for term in terms
+        for context, other in permutations(term, 2)
+        if variables[context].attribute.role == "context" and variables[other].attribute.levels
+    }
+    return [term for term in shifts if NONE in variables and set(term) not in map(set, terms)]
 
 
 def _describe(attributes: Mapping[str, Attribute]) -> list[Note]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from konomi.core.arrays import Floats
+from konomi.core.messages import NONE
 from konomi.core.tags import stored
 
 TIMES = " × "
@@ -126,7 +127,10 @@ class Coding:
         return np.concatenate([reduce(times, (columns[n] for n in term)) for term in self.terms])
 
     def typical(self, fixed: Mapping[str, float]) -> Floats:
-        """The design of a product that is average in all but the given levels or values."""
+        """The design of a product that is average in all but the given levels or values.
+
+        With None set to 1, it is the design of None.
+        """
         columns = {}
         for name, attribute in self.attributes.items():
             own = attribute.columns(fixed[name]) if name in fixed else attribute.average[:, None]
@@ -137,5 +141,6 @@ class Coding:
                     if level is None
                     else attribute.shown_for[int(level)]
                 )
-            columns[name] = own
+            is_absent = fixed.get(NONE) and attribute.role not in ("none", "context")
+            columns[name] = 0 * own if is_absent else own
         return self.design(columns)[:, 0]

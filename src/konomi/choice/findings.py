@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from konomi.choice.coding import Attribute, Coding
@@ -68,13 +69,14 @@ def range_cautions(coding: Coding) -> list[Note]:
     ]
 
 
-def importance_finding(names: list[str], importance: Floats, draws: Floats) -> Note:
-    first, second = np.argsort(-importance, kind="stable")[:2]
-    clear = np.mean(draws[:, first] > draws[:, second]) >= 1 - SIGNIFICANCE / 2
+def importance_finding(importance: pd.DataFrame, draws: Floats) -> Note:
+    """Both come with the most important attribute first."""
+    clear = np.mean(draws[:, 0] > draws[:, 1]) >= 1 - SIGNIFICANCE / 2
+    names, shares = importance["attribute"], importance["importance"]
     return finding(
         "logit.matters_most" if clear else "logit.matter_alike",
-        first=names[first],
-        first_share=importance[first],
-        second=names[second],
-        second_share=importance[second],
+        first=names[0],
+        first_share=shares[0],
+        second=names[1],
+        second_share=shares[1],
     )

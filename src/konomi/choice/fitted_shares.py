@@ -9,7 +9,7 @@ from konomi.choice.coding import Coding
 from konomi.choice.layouts.names import are_positions
 from konomi.choice.layouts.offers import NO_PRODUCT
 from konomi.choice.read import ChoiceData
-from konomi.choice.tasks import probabilities
+from konomi.choice.tasks import hits, probabilities
 from konomi.core.arrays import Floats
 from konomi.core.messages import NONE
 from konomi.core.parallel import total
@@ -45,12 +45,9 @@ def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
     def of_block(people: slice) -> tuple[Any, ...]:
         start, design = tasks.starts_of(people), tasks.design(people)
         at, sizes = slice(start[0], start[-1]), np.diff(start)
-        first = start[:-1] - start[0]
         share = probabilities(beta @ design, start)
         weight = data.people.weights[tasks.person[tasks.tasks_of(people)]]
-        favourite = share >= np.maximum.reduceat(share, first).repeat(sizes) * (1 - 1e-12)
-        hits = favourite[offers.rank[at] == 1] / np.add.reduceat(favourite, first, dtype=float)
-        sums = weight.sum(), weight @ hits, weight @ (1 / sizes)
+        sums = weight.sum(), weight @ hits(share, start, offers.rank[at]), weight @ (1 / sizes)
 
         pushes, mass = parts @ design, weight.repeat(sizes) * share
         is_product = offers.product[at] != NO_PRODUCT
@@ -70,7 +67,7 @@ def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
             responses[:, changed, changed] += pull.sum(axis=1)
         return *sums, responses, weight @ by_slot
 
-    weight, hits, chance, responses, shares = total(of_block, tasks.blocks)
+    weight, right, chance, responses, shares = total(of_block, tasks.blocks)
     if named:
         records = [
             (name, changed, affected, responses[q, k, j] / shares[j])
@@ -82,4 +79,4 @@ def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
         table = pd.DataFrame(records, columns=["attribute", "changed", "affected", "elasticity"])
     else:
         table = pd.DataFrame({"attribute": quantities, "elasticity": responses / shares})
-    return FittedShares(hits / weight, chance / weight, table)
+    return FittedShares(right / weight, chance / weight, table)

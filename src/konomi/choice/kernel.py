@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from konomi.core.arrays import Floats, Ints
+from konomi.core.arrays import Floats, Ints, Singles
 from konomi.numerics import simd
 from konomi.numerics.compiled import compiled, inner
 
@@ -17,6 +17,7 @@ from konomi.numerics.compiled import compiled, inner
 # the number of alternatives, so a running product below PRODUCT_LIMIT can take one more.
 SHIFT_ABOVE = 100.0
 PRODUCT_LIMIT = 1e200
+SINGLE_SHIFT_ABOVE, SINGLE_PRODUCT_LIMIT = 30.0, 1e20  # the same in single precision
 
 
 class Block(NamedTuple):
@@ -33,6 +34,19 @@ class Block(NamedTuple):
     @property
     def people(self) -> slice:
         return slice(self.first_person, self.first_person + len(self.person_start) - 1)
+
+
+class Panel(NamedTuple):
+    """Dense rows in single precision, for groups of WIDTH respondents side by side.
+
+    A row holds the differences, and then a constant that is very low where a respondent has no
+    such row.
+    """
+
+    values: Singles  # shaped (rows, coefficients + 1, WIDTH)
+    stage_start: Ints  # into rows
+    group_start: Ints  # into stages
+    longest_group: int  # in rows, with three to spare as in `values`, since rows go in fours
 
 
 @compiled
@@ -151,6 +165,72 @@ def many_vectors(
                     slot = base + columns[at] * width
                     simd.store(score, slot, simd.load(score, slot) - values[at] * probability)
         simd.store(log_likelihood, chunk * width, 0.0 - logs - simd.log(product))
+
+
+@inner
+def one_vector_each(
+    panel: Panel, group: int, betas: Singles, score: Singles, odds: Singles
+) -> simd.Lanes:
+    """The log-likelihoods of a group of respondents, each at their own coefficients.
+
+    `betas` and `score` are shaped (coefficients, WIDTH). `odds` is working space of
+    `longest_group` × WIDTH.
+    """
+    values, stage_start, group_start = panel[:3]
+    width, size, zero = simd.WIDTH, values.shape[1] - 1, simd.filled(np.float32(0))
+    stride, origin = (size + 1) * width, stage_start[group_start[group]]
+    rows, base = stage_start[group_start[group + 1]] - origin, origin * stride
+    # Rows go four at a time, so that no sum waits for its own last step.
+    for row in range(0, rows, 4):
+        at, end = base + row * stride, size * width
+        a, b = simd.load(values, at + end), simd.load(values, at + stride + end)
+        c, d = simd.load(values, at + 2 * stride + end), simd.load(values, at + 3 * stride + end)
+        for column in range(0, end, width):
+            beta = simd.load(betas, column)
+            a += beta * simd.load(values, at + column)
+            b += beta * simd.load(values, at + stride + column)
+            c += beta * simd.load(values, at + 2 * stride + column)
+            d += beta * simd.load(values, at + 3 * stride + column)
+        for place, utility in enumerate((a, b, c, d)):
+            simd.store(odds, (row + place) * width, utility)
+
+    logs, product = zero, zero + 1.0
+    for stage in range(group_start[group], group_start[group + 1]):
+        first, last = (
+            (stage_start[stage] - origin) * width,
+            (stage_start[stage + 1] - origin) * width,
+        )
+        top, shift, denominator = zero, zero, zero + 1.0
+        for place in range(first, last, width):
+            top = simd.maximum(top, simd.load(odds, place))
+        if simd.any_above(top, SINGLE_SHIFT_ABOVE):
+            shift, denominator = top, simd.exp(0.0 - top)
+            logs += top
+        for place in range(first, last, width):
+            power = simd.exp(simd.load(odds, place) - shift)
+            simd.store(odds, place, power)
+            denominator += power
+        product *= denominator
+        if simd.any_above(product, SINGLE_PRODUCT_LIMIT):
+            logs, product = logs + simd.log(product), zero + 1.0
+        share = 1.0 / denominator
+        for place in range(first, last, width):
+            simd.store(odds, place, share * simd.load(odds, place))
+
+    for column in range(0, size * width, width):
+        simd.store(score, column, zero)
+    for place in range(rows * width, (rows + 3) * width, width):
+        simd.store(odds, place, zero)
+    for row in range(0, rows, 4):
+        at, place = base + row * stride, row * width
+        a, b = simd.load(odds, place), simd.load(odds, place + width)
+        c, d = simd.load(odds, place + 2 * width), simd.load(odds, place + 3 * width)
+        for column in range(0, size * width, width):
+            pull = a * simd.load(values, at + column) + b * simd.load(values, at + stride + column)
+            pull += c * simd.load(values, at + 2 * stride + column)
+            pull += d * simd.load(values, at + 3 * stride + column)
+            simd.store(score, column, simd.load(score, column) - pull)
+    return 0.0 - logs - simd.log(product)
 
 
 @compiled

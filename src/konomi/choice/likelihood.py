@@ -7,7 +7,7 @@ import numpy as np
 
 from konomi.choice import kernel
 from konomi.choice.kernel import Block
-from konomi.choice.layouts.offers import ranges, starts
+from konomi.choice.layouts.offers import starts
 from konomi.choice.tasks import Tasks
 from konomi.core.arrays import Floats
 from konomi.core.parallel import each, total
@@ -23,17 +23,8 @@ class Evaluation(NamedTuple):
 
 
 def encode(tasks: Tasks, people: slice) -> Block:
-    """A ranked alternative is a stage: it was chosen over all that are not ranked ahead of it."""
-    start = tasks.starts_of(people)
-    rank = tasks.offers.rank[start[0] : start[-1]]
-    start = start - start[0]
-    chosen = np.flatnonzero(rank)
-    task = np.searchsorted(start, chosen, side="right") - 1
-    sizes = np.diff(start)[task]
-    rivals, stage = ranges(start[task], sizes), np.arange(len(chosen)).repeat(sizes)
-    beaten = (rank[rivals] == 0) | (rank[rivals] > rank[chosen][stage])
-    rivals, stage = rivals[beaten], stage[beaten]
-    widths = np.bincount(stage, minlength=len(chosen))
+    chosen, task, rivals, stage = tasks.stages(people)
+    widths = np.bincount(stage)
     first_task = (
         tasks.person_start[people.start : people.stop + 1] - tasks.person_start[people.start]
     )
@@ -44,8 +35,8 @@ def encode(tasks: Tasks, people: slice) -> Block:
         values=values,
         columns=columns,
         row_start=row_start,
-        stage_start=starts(widths[widths > 0]).astype(np.uint32),
-        person_start=np.searchsorted(task[widths > 0], first_task).astype(np.uint32),
+        stage_start=starts(widths).astype(np.uint32),
+        person_start=np.searchsorted(task, first_task).astype(np.uint32),
         first_person=people.start,
         widest_stage=int(widths.max()),
     )

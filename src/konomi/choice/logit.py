@@ -8,25 +8,25 @@ import pandas as pd
 from konomi.choice.coding import TIMES, Coding
 from konomi.choice.findings import attribute_finding, importance_finding, range_cautions
 from konomi.choice.fitted_shares import fitted_shares
+from konomi.choice.holdout import report_holdout
 from konomi.choice.likelihood import Likelihood
-from konomi.choice.logit_fit import LogitFit, fit_logit, likelihood_ratios
+from konomi.choice.logit_fit import fit_logit, likelihood_ratios
 from konomi.choice.new_tasks import NewTasks
-from konomi.choice.part_worths import PartWorths, as_shares, interaction_cells
+from konomi.choice.part_worths import PartWorths, interaction_cells
 from konomi.choice.read import ChoiceData
 from konomi.choice.result import ChoiceResult
+from konomi.choice.tastes import Tastes
+from konomi.choice.uncertainty import uncertainty
+from konomi.choice.worth_tables import IMPORTANCE_DRAWS, add_importance, add_part_worths
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
-from konomi.core.figures import Bars, Series
 from konomi.core.messages import NONE, say
 from konomi.core.options import DEFAULT_SEED, Jobs, Seed
 from konomi.core.progress import progress
-from konomi.core.result import Contents, View, caution, finding, reading
+from konomi.core.result import Contents, View, caution, finding
 from konomi.core.tags import stored
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, chi_square_p, information_criteria
-from konomi.numerics.linear import envelope, inverse
-
-ENOUGH_CLUSTERS = 30
-IMPORTANCE_DRAWS = 4000
+from konomi.numerics.linear import inverse
 
 
 @stored("logit")
@@ -37,8 +37,11 @@ class LogitResult(ChoiceResult):
     beta: Floats
     covariance: Floats
 
-    def tastes(self, new: NewTasks, individual: bool) -> tuple[Floats, Floats]:
-        return self.beta[None], np.ones((len(new.ids), 1))
+    def market_tastes(self, new: NewTasks) -> Tastes:
+        return self.own_tastes()[1]
+
+    def own_tastes(self) -> tuple[None, Tastes]:
+        return None, Tastes.equally(self.beta[None, None])
 
 
 @analysis
@@ -56,7 +59,16 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
         fitted = fitted_shares(data, fit.beta)
 
     contents = Contents()
-    ordinary, clustered, estimate = _uncertainty(data, fit, contents)
+    if fit.separated:
+        contents.notes.append(caution("logit.firth", names=fit.runaway_names(coding)))
+    ordinary, clustered, estimate = uncertainty(
+        fit.beta,
+        inverse(fit.at.information),
+        fit.at.scatter,
+        len(data.people),
+        contents.notes,
+        fit.separated,
+    )
     tests = _tests(coding, tested, ratios, estimate)
     _add_part_worths(contents, PartWorths.of(coding), estimate, seed)
     _add_interactions(contents, coding, tests, estimate)
@@ -87,6 +99,7 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
         **information_criteria(log_likelihood, coding.size, data.counts),
         "hit_rate": fitted.hit_rate,
         "firth": fit.separated,
+        **report_holdout(data, Tastes.equally(fit.beta[None, None]), contents),
     }
     return LogitResult(
         title=say("logit.title"),
@@ -99,32 +112,10 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
     )
 
 
-def _uncertainty(
-    data: ChoiceData, fit: LogitFit, contents: Contents
-) -> tuple[Floats, Floats, Estimate]:
-    """The ordinary and the clustered covariance, and the estimate with the one to trust."""
-    if fit.separated:
-        runaway = [
-            c.name for c, flag in zip(data.coding.coefficients, fit.runaway, strict=True) if flag
-        ]
-        contents.notes.append(caution("logit.firth", names=runaway))
-    ordinary, people = inverse(fit.at.information), len(data.people)
-    if people == 1:
-        contents.notes.append(caution("logit.one_respondent"))
-        return ordinary, np.full_like(ordinary, np.nan), Estimate(fit.beta, ordinary)
-    clustered = ordinary @ fit.at.scatter @ ordinary * people / (people - 1)
-    # The sandwich is too small with few respondents, and collapses under separation.
-    if fit.separated or people < max(ENOUGH_CLUSTERS, 2 * len(ordinary)):
-        contents.notes.append(reading("logit.larger_errors", df=people - 1))
-        return ordinary, clustered, Estimate(fit.beta, envelope(ordinary, clustered), people - 1)
-    contents.notes.append(reading("logit.clustered_errors", df=people - 1))
-    return ordinary, clustered, Estimate(fit.beta, clustered, people - 1)
-
-
 def _coefficients(
     coding: Coding, estimate: Estimate, ordinary: Floats, clustered: Floats
 ) -> pd.DataFrame:
-    found = estimate.of(np.eye(coding.size))
+    found = estimate.each()
     return pd.DataFrame(
         {
             "term": [coefficient.name for coefficient in coding.coefficients],
@@ -157,55 +148,16 @@ def _tests(
 
 
 def _add_part_worths(contents: Contents, worths: PartWorths, estimate: Estimate, seed: int) -> None:
-    names, found = list(worths.rows), estimate.of(worths.contrasts)
-    ranges = worths.ranges(found.estimate)
-    draws = as_shares(worths.ranges(estimate.draws(IMPORTANCE_DRAWS, seed) @ worths.contrasts.T))
-    low, high = np.quantile(draws, [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2], axis=0)
-    shares = as_shares(ranges)
-    importance = pd.DataFrame(
-        {
-            "attribute": names,
-            "importance": shares,
-            # Noise only widens a range, so the draws of a null attribute all exceed its estimate.
-            "low": np.minimum(low, shares),
-            "high": np.maximum(high, shares),
-            "range": ranges,
-            "variance_share": as_shares(worths.variances(found.estimate)),
-        }
-    ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-
+    found = estimate.of(worths.contrasts)
+    draws = estimate.draws(IMPORTANCE_DRAWS, seed) @ worths.contrasts.T
+    importance, shares = add_importance(contents, worths, found.estimate, draws)
     sentences = [attribute_finding(worths, name, estimate) for name in importance["attribute"]]
     if all(note.message.id in ("logit.no_difference", "logit.no_effect") for note in sentences):
         contents.notes.append(finding("logit.nothing_clear"))
-    elif len(names) > 1:
-        contents.notes.append(importance_finding(names, shares, draws))
+    elif len(importance) > 1:
+        contents.notes.append(importance_finding(importance, shares))
     contents.notes += sentences + range_cautions(worths.coding)
-
-    title, caption = say("word.importance"), say("logit.importance_caption")
-    series = Series.with_intervals(
-        title, importance["importance"], importance["low"], importance["high"]
-    )
-    if len(names) > 1:
-        labels = tuple(importance["attribute"])
-        contents.figures["importance"] = Bars(
-            title=title, caption=caption, labels=labels, series=(series,), style="0%"
-        )
-    styles = {"low": "1%", "high": "1%"}
-    contents.add_table("importance", importance, View(title, place="summary", styles=styles))
-
-    anchored = any(a.baseline is not None for a in worths.coding.attributes.values())
-    title = say("word.part_worths")
-    caption = say("logit.baseline_caption" if anchored else "logit.part_worths_caption")
-    contents.figures["part_worths"] = Bars(
-        title=title,
-        caption=caption,
-        labels=tuple(worths.labels["level"]),
-        groups=tuple(worths.labels["attribute"]),
-        series=(Series.with_intervals(title, found.estimate, found.low, found.high),),
-    )
-    numbers = {"part_worth": found.estimate, "std_error": found.std_error}
-    table = pd.DataFrame({**worths.labels, **numbers, "low": found.low, "high": found.high})
-    contents.add_table("part_worths", table, View(title))
+    add_part_worths(contents, worths, found, say("word.part_worths"))
 
 
 def _add_interactions(

@@ -32,6 +32,9 @@ class LogitFit(NamedTuple):
     def separated(self) -> bool:
         return bool(self.runaway.any())
 
+    def runaway_names(self, coding: Coding) -> list[str]:
+        return [coding.coefficients[index].name for index in np.flatnonzero(self.runaway)]
+
     @property
     def scale(self) -> Floats:
         """Coefficients times this are in units of utility, whatever the attributes' units."""
@@ -151,7 +154,7 @@ def likelihood_ratios(
     likelihood: Likelihood, fit: LogitFit, dropped: Sequence[Sequence[int]]
 ) -> Floats:
     """Twice the loss from holding each set of coefficients at zero. Firth's penalty stays in."""
-    information, values = fit.at.information, [np.zeros(0)]
+    information, values = fit.at.information, list[Floats]([np.zeros(0)])
     together = max(2**22 // likelihood.size**2, 16)  # bounds the memory of the matrices
     for first in range(0, len(dropped), together):
         inverses = np.zeros((len(dropped[first : first + together]), *information.shape))

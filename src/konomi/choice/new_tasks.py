@@ -36,8 +36,7 @@ class NewTasks:
 
     @property
     def ids(self) -> pd.Index:
-        person = self.tasks.offers.person
-        return person.values[person.codes[self.tasks.person_start[:-1]]]
+        return self.tasks.offers.person.values[self.tasks.respondent_codes]
 
     def labelled(self, blocks: Sequence[Floats]) -> pd.DataFrame:
         """Probabilities with their IDs, in the order of the user's own rows."""

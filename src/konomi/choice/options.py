@@ -3,25 +3,43 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from konomi.core.options import ASSIGNMENTS, COLUMN, COLUMNS, FILE, FLAG, NAMES, PRODUCTS, TEXT
+from konomi.core.options import (
+    ASSIGNMENTS,
+    COLUMN,
+    COLUMNS,
+    FILE,
+    FLAG,
+    NAMES,
+    PRODUCTS,
+    TEXT,
+    whole_number,
+)
 from konomi.io.options import TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChoiceOptions(TableOptions):
+class TaskOptions(TableOptions):
+    """What choice data and MaxDiff data share."""
+
     choice: Annotated[tuple[str, ...], COLUMNS] = ()
-    rank: Annotated[tuple[str, ...], COLUMNS] = ()
     task: Annotated[str | None, COLUMN] = None
     alternative: Annotated[str | None, COLUMN] = None
-    alternatives: Annotated[tuple[str, ...], NAMES] = ()
     design: Annotated[Any, FILE] = None
     levels: Annotated[Any, FILE] = None
     version: Annotated[str | None, COLUMN] = None
+    skip_unanswered: Annotated[bool | None, FLAG] = None
+    weight: Annotated[str | None, COLUMN] = None
+    holdout: Annotated[int | None, whole_number(0, 100_000)] = None
+    holdout_tasks: Annotated[tuple[str, ...], NAMES] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoiceOptions(TaskOptions):
+    rank: Annotated[tuple[str, ...], COLUMNS] = ()
+    alternatives: Annotated[tuple[str, ...], NAMES] = ()
     available: Annotated[str | None, COLUMN] = None
     none: Annotated[str | None, TEXT] = None
     would_buy: Annotated[tuple[str, ...], COLUMNS] = ()
-    skip_unanswered: Annotated[bool | None, FLAG] = None
-    weight: Annotated[str | None, COLUMN] = None
     attributes: Annotated[tuple[str, ...], COLUMNS] = ()
     ignore: Annotated[tuple[str, ...], COLUMNS] = ()
     linear: Annotated[tuple[str, ...], COLUMNS] = ()

@@ -1,6 +1,6 @@
 """Part-worths as weighted sums of the coefficients, and the importance that follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -57,8 +57,19 @@ class PartWorths:
                 contrasts.append(designs - zero)
         if NONE in coding.attributes:
             points.append(Point(NONE, NONE, 1.0))
-            contrasts.append((_none_design(coding) - zero_product)[None])
+            contrasts.append((coding.typical({NONE: 1}) - zero_product)[None])
         return cls(coding, points, np.concatenate(contrasts), rows)
+
+    @classmethod
+    def centred(cls, coding: Coding) -> "PartWorths":
+        """Whatever baselines were set."""
+        attributes = {name: replace(a, baseline=None) for name, a in coding.attributes.items()}
+        return cls.of(replace(coding, attributes=attributes))
+
+    @property
+    def columns(self) -> list[str]:
+        """A heading for each point, in a table with a row for each respondent."""
+        return [NONE if p.attribute == NONE else f"{p.attribute}: {p.level}" for p in self.points]
 
     @property
     def labels(self) -> dict[str, list[str]]:
@@ -96,18 +107,10 @@ def as_shares(amounts: Floats) -> Floats:
     return np.asarray(amounts / np.nansum(amounts, axis=-1, keepdims=True).clip(min=1e-300))
 
 
-def _none_design(coding: Coding) -> Floats:
-    def column(attribute: Attribute) -> Floats:
-        if attribute.role == "context":
-            return attribute.average
-        return np.full_like(attribute.average, attribute.role == "none")
-
-    return coding.design({name: column(a)[:, None] for name, a in coding.attributes.items()})[:, 0]
-
-
 def interaction_cells(coding: Coding) -> tuple[list[tuple[Point, Point]], Floats]:
     """For each pair of interacting levels, what the pair adds beyond the two on their own."""
-    pairs, contrasts = [], [np.zeros((0, coding.size))]
+    pairs: list[Any] = []
+    contrasts: list[Floats] = [np.zeros((0, coding.size))]
     for term in coding.terms:
         if len(term) == 2 and NONE not in term:
             first, second = (points_of(coding.attributes[name]) for name in term)

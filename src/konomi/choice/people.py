@@ -52,12 +52,12 @@ def read_people(
     table: Table,
     person: Ids,
     kept: Ints,
-    weights: Floats,
     weight_column: str | None,
     columns: Collection[str],
     notes: list[Note],
 ) -> People:
     """`kept` are the codes of those who have tasks. `columns` may hold their variables."""
+    weights = raw_weights(table, person, weight_column)
     first_row = np.zeros(len(person.values), np.intp)
     first_row[person.codes[::-1]] = np.arange(len(table))[::-1]
     if (missing := np.isnan(weights[kept])).any():

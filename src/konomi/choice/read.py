@@ -1,15 +1,15 @@
 """`read_choices`: any layout of choice data, ready for any choice model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from konomi.choice import attributes, columns
+from konomi.choice import attributes, columns, held_out
 from konomi.choice.coding import Coding
 from konomi.choice.layouts import empty_products, names
 from konomi.choice.layouts.offers import Ids, Offers, Stacked
 from konomi.choice.layouts.recognise import Layout, read_offers
-from konomi.choice.options import ChoiceOptions
+from konomi.choice.options import ChoiceOptions, TaskOptions
 from konomi.choice.people import People, raw_weights, read_people
 from konomi.choice.tasks import Tasks
 from konomi.choice.variables import Kind
@@ -32,7 +32,8 @@ class ChoiceData:
     notes: tuple[Note, ...]
     origin: Origin
     source: Table
-    options: ChoiceOptions
+    options: TaskOptions
+    held_out: Tasks | None = None
 
     @property
     def coding(self) -> Coding:
@@ -44,7 +45,7 @@ class ChoiceData:
         offers = self.tasks.offers
         return {
             "respondents": len(self.people),
-            "tasks": len(offers.row),
+            "tasks": offers.questions,
             "rows": len(offers.product),
         }
 
@@ -81,13 +82,7 @@ def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
         person = person or Ids.of(table, str(found.layout.task), "task")
     person = person or Ids.counting(len(table))
 
-    weight_column = table.find(options.weight, "weight")
-    weights = raw_weights(table, person, weight_column)
-    if (weightless := weights[offers.person.codes] == 0).any():
-        note = caution("choice.zero_weight", count=len(set(offers.person.codes[weightless])))
-        offers = offers.keeping_tasks(~weightless).noting(note)
-
-    offers = offers.compact()
+    offers = without_weightless(offers, table, person, options).compact()
     features = columns.attribute_columns(found, offers, table, options, notes)
     with_none = empty_products.find_none(offers, features, options.none)
     layout = found.layout
@@ -102,30 +97,59 @@ def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
     ).compact()
     columns.require_variation(offers, features)
 
-    others = [c for c in table.columns if c not in {*found.used, respondent, weight_column}]
+    others = unclaimed(table, found.used, options)
     others = [column for column in others if found.layout.kind != "long" or column not in features]
     kinds = attributes.kinds_asked_for(options, list(dict.fromkeys([*found.candidates, *others])))
     rows = offers.row % len(table) if isinstance(offers.answers, Stacked) else offers.row
     background = replace(table, frame=table.frame[others]), rows
     tasks = attributes.build_tasks(offers, found.layout, features, background, kinds, options)
+    return assemble(tasks.noting(*notes), table, person, others, layout, kinds, source, options)
 
-    kept = offers.person.codes[tasks.person_start[:-1]]
+
+def without_weightless(offers: Offers, table: Table, person: Ids, options: TaskOptions) -> Offers:
+    weights = raw_weights(table, person, table.find(options.weight, "weight"))
+    if not (weightless := weights[offers.person.codes] == 0).any():
+        return offers
+    note = caution("choice.zero_weight", count=len(set(offers.person.codes[weightless])))
+    return offers.keeping_tasks(~weightless).noting(note)
+
+
+def unclaimed(table: Table, used: Collection[str | None], options: TaskOptions) -> list[str]:
+    """The columns that may describe respondents."""
+    taken = {*used, table.codebook.respondent, table.find(options.weight, "weight")}
+    return [column for column in table.columns if column not in taken]
+
+
+def assemble(
+    tasks: Tasks,
+    table: Table,
+    person: Ids,
+    others: Sequence[str],
+    layout: Layout,
+    kinds: Mapping[str, Kind],
+    source: Table,
+    options: TaskOptions,
+) -> ChoiceData:
+    """Join the tasks to their respondents, and set the holdout apart."""
+    kept, notes, respondent = tasks.respondent_codes, list[Note](), table.codebook.respondent
     if len(kept) < len(person.values):
         notes.append(caution("choice.people_left_out", count=len(person.values) - len(kept)))
-    people = read_people(table, person, kept, weights, weight_column, others, notes)
+    people = read_people(table, person, kept, table.find(options.weight, "weight"), others, notes)
     if unused := [c for c in others if c not in people.variables.columns and c not in tasks.values]:
         notes.append(reading("choice.unused", columns=unused))
     who = "choice.respondent_column" if respondent else "choice.no_respondent_column"
-    size = reading(who, column=respondent, people=len(people), tasks=len(offers.row))
+    size = reading(who, column=respondent, people=len(people), tasks=tasks.offers.questions)
+    fitted, held = held_out.split(tasks, options)
     return ChoiceData(
-        tasks=tasks,
+        tasks=fitted,
         people=people,
         layout=layout,
         kinds=kinds,
-        notes=(*table.codebook.notes, size, *tasks.offers.notes, *notes),
+        notes=(*table.codebook.notes, size, *fitted.offers.notes, *notes),
         origin=read_with(source.origin, options),
         source=source,
         options=options,
+        held_out=held,
     )
 
 

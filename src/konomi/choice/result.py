@@ -4,15 +4,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import Coding
 from konomi.choice.layouts.recognise import Layout
 from konomi.choice.new_tasks import NewTasks, read_new_tasks
-from konomi.choice.tasks import probabilities
-from konomi.core.arrays import Floats
+from konomi.choice.tastes import Tastes
+from konomi.core.errors import KonomiError
 from konomi.core.parallel import each, working
 from konomi.core.result import Result
+from konomi.io.values import label, match_ids
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -21,8 +23,12 @@ class ChoiceResult(Result, ABC):
     layout: Layout
 
     @abstractmethod
-    def tastes(self, new: NewTasks, individual: bool) -> tuple[Floats, Floats]:
-        """Coefficient vectors, one a row; and each new respondent's probability of having each."""
+    def market_tastes(self, new: NewTasks) -> Tastes:
+        """The tastes of new respondents, of whom only the variables in `new` are known."""
+
+    @abstractmethod
+    def own_tastes(self) -> tuple[pd.Series | None, Tastes]:
+        """The fitted respondents' IDs, unless they are all alike, and their tastes."""
 
     def predict(
         self, tasks: Any, *, none: bool | None = None, individual: bool = False
@@ -35,12 +41,18 @@ class ChoiceResult(Result, ABC):
         """
         with working():
             new = read_new_tasks(tasks, self.coding, self.layout, none)
-            betas, mixing = self.tastes(new, individual)
+            tastes = self._matched_tastes(new) if individual else self.market_tastes(new)
+            blocks = each(lambda people: tastes.probabilities(new.tasks, people), new.tasks.blocks)
+            return new.labelled(blocks)
 
-            def of_block(people: slice) -> Floats:
-                start = new.tasks.starts_of(people)
-                person = new.tasks.person[new.tasks.tasks_of(people)].repeat(start[1:] - start[:-1])
-                by_taste = probabilities(betas @ new.tasks.design(people), start)
-                return (by_taste * mixing[person].T).sum(axis=0)
-
-            return new.labelled(each(of_block, new.tasks.blocks))
+    def _matched_tastes(self, new: NewTasks) -> Tastes:
+        ids, tastes = self.own_tastes()
+        if ids is None:
+            return tastes
+        if not new.has_respondents:
+            raise KonomiError("io.needs_respondent", "individual", option="--individual")
+        rows = match_ids(new.ids, ids)
+        if (rows < 0).any():
+            unknown = label(new.ids[int(np.argmin(rows))])
+            raise KonomiError("choice.unknown_respondent", "individual", id=unknown)
+        return tastes.of_people(rows)

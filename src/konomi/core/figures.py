@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from konomi.core.messages import Label, Message
 from konomi.core.tags import stored
 
@@ -68,3 +70,44 @@ class HeatMap(Figure):
     labels: tuple[Label, ...]
     series: tuple[Series, ...]
     groups: tuple[Label, ...] = ()
+
+
+@stored("histogram")
+@dataclass(frozen=True)
+class Histogram:
+    """Shares in bins of one width, with an edge at zero. A width of 0 is a single value."""
+
+    start: float
+    width: float
+    shares: tuple[float, ...]
+    mean: float
+    positive: float  # the share above zero
+
+    @classmethod
+    def of(cls, values: Any, bins: int = 32) -> "Histogram":
+        low, high = map(float, np.quantile(values, [0.004, 0.996]))
+        mean, width = float(values.mean()), (high - low) / bins
+        if width < 1e-6:
+            return cls(mean, 0.0, (1.0,), mean, float(mean > 0))
+        edges = width * np.arange(math.floor(low / width), math.ceil(high / width) + 1)
+        shares = np.histogram(values, edges)[0] / len(values)
+        return cls(float(edges[0]), width, (*shares.tolist(),), mean, float((values > 0).mean()))
+
+
+@stored("histograms")
+@dataclass(frozen=True, kw_only=True)
+class Histograms(Figure):
+    """One distribution a row, on a common scale."""
+
+    labels: tuple[Label, ...]
+    rows: tuple[Histogram, ...]
+    groups: tuple[Label, ...] = ()
+
+
+@stored("traces")
+@dataclass(frozen=True, kw_only=True)
+class Traces(Figure):
+    """A small panel for each label, with a line for each chain over the same iterations."""
+
+    labels: tuple[Label, ...]
+    chains: tuple[tuple[Values, ...], ...]

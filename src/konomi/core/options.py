@@ -107,9 +107,18 @@ def whole_number(least: int, most: int) -> Role:
     return Role("n", convert, say("error.expect_whole", least=least, most=most))
 
 
+def real_number(least: float, most: float) -> Role:
+    def convert(value: Any) -> float:
+        if isinstance(value, bool) or not least <= float(value) <= most:
+            raise ValueError
+        return float(value)
+
+    return Role("x", convert, say("error.expect_number", least=least, most=most))
+
+
 def one_of(*allowed: str) -> Role:
     def convert(value: Any) -> str:
-        return allowed[allowed.index(str(value).lower())]
+        return allowed[allowed.index(str(value).lower().replace("_", "-"))]
 
     return Role("|".join(allowed), convert, say("error.expect_one_of", allowed=allowed))
 

@@ -98,6 +98,12 @@ def working(jobs: int | None = None) -> Iterator[None]:
             _team.reset(token)
 
 
+def heed_stop() -> None:
+    """Leave a long piece of work if Ctrl-C or an error has ended the whole."""
+    if (team := _team.get()) and team.stopped.is_set():
+        raise CancelledError
+
+
 def each(function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
     """Apply a function to every piece. The caller works too, so nested calls cannot deadlock."""
     team = _team.get()
@@ -109,8 +115,7 @@ def each(function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
 
     def work() -> None:
         for index in queue:
-            if team.stopped.is_set():
-                raise CancelledError
+            heed_stop()
             try:
                 results[index] = function(pieces[index])
             except Exception as error:

@@ -192,6 +192,12 @@ class Contents:
     def add_table(self, name: str, table: pd.DataFrame, view: View) -> None:
         self.tables[name], self.views[name] = table, view
 
+    def extend(self, later: "Contents") -> None:
+        self.tables |= later.tables
+        self.views |= later.views
+        self.figures |= later.figures
+        self.notes += later.notes
+
     def fields(self, input_notes: Iterable[Note] = ()) -> dict[str, Any]:
         notes = sorted((*input_notes, *self.notes), key=lambda n: get_args(NoteKind).index(n.kind))
         return {**vars(self), "notes": tuple(notes)}

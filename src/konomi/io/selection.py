@@ -49,9 +49,12 @@ def _people(source: Any) -> Table:
     if not (isinstance(source, Result) or (path and (path.suffix == SUFFIX or path.is_dir()))):
         return open_table(source)
     tables = read_result(source).tables
-    if "memberships" not in tables:
+    if "memberships" in tables:
+        table = open_table(tables["memberships"].astype({"class": "category"}))
+    elif "respondents" in tables:
+        table = open_table(tables["respondents"].astype({"flagged": int}))
+    else:
         raise KonomiError("io.no_segments", "respondents")
-    table = open_table(tables["memberships"].astype({"class": "category"}))
     return replace(table, codebook=replace(table.codebook, name=path.name)) if path else table
 
 

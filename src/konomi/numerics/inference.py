@@ -1,5 +1,6 @@
 """Standard errors, intervals and tests from an estimate and its covariance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,6 +31,22 @@ class Interval(NamedTuple):
     high: Any
     p_value: Any
 
+    @classmethod
+    def of_draws(cls, draws: Any) -> "Interval":
+        """From draws along the first axis. Weibull's quantiles cover rightly with few draws."""
+        ends = [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2]
+        low, high = np.quantile(draws, ends, axis=0, method="weibull")
+        p_value = 2 * np.minimum((draws >= 0).mean(axis=0), (draws <= 0).mean(axis=0))
+        return cls(draws.mean(axis=0), draws.std(axis=0, ddof=1), low, high, np.minimum(p_value, 1))
+
+
+def jacobian(function: Callable[[Floats], Floats], point: Floats) -> Floats:
+    """By forward differences, for parameters of about unit size."""
+    here = function(point)
+    return np.transpose(
+        [(function(point + nudge) - here) / 1e-6 for nudge in 1e-6 * np.eye(len(point))]
+    )
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -47,6 +64,14 @@ class Estimate:
         ratio = np.abs(estimate) / np.where(error > 0, error, np.inf)
         p_value = 2 * special.stdtr(self.df, -ratio)
         return Interval(estimate, error, estimate - margin, estimate + margin, p_value)
+
+    def each(self) -> Interval:
+        return self.of(np.eye(len(self.values)))
+
+    def through(self, function: Callable[[Floats], Floats]) -> "Estimate":
+        """The estimate of a smooth function of the values, by the delta method."""
+        slopes = jacobian(function, self.values)
+        return Estimate(function(self.values), slopes @ self.covariance @ slopes.T, self.df)
 
     def wald_p(self, contrasts: Floats) -> float:
         """The test that independent contrasts are all zero."""

@@ -41,3 +41,9 @@ def envelope(first: Floats, second: Floats) -> Floats:
     values, vectors = np.linalg.eigh(whiten.T @ second @ whiten)
     axes = first @ whiten @ vectors
     return np.asarray((axes * np.maximum(values, 1)) @ axes.T)
+
+
+def floored_inverse(matrices: Floats, floor: float) -> Floats:
+    """The inverse of each symmetric matrix, once no eigenvalue is below `floor`."""
+    values, vectors = np.linalg.eigh(matrices)
+    return np.asarray((vectors / np.maximum(values, floor)[..., None, :]) @ vectors.mT)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import singledispatch
+from itertools import cycle
 from typing import NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from konomi.core.figures import Bars, Figure, HeatMap, Lines, Series, Values
+from konomi.core.figures import Bars, Figure, HeatMap, Histograms, Lines, Series, Traces, Values
 from konomi.core.messages import show
 from konomi.core.numbers import MISSING, format_number
 from konomi.report.canvas import INK, LEADING, QUIET, SIZE, SMALL, WIDTH, Canvas
@@ -49,7 +50,7 @@ def _remark(column: _Column, position: int) -> list[str]:
 
 
 def _grid(
-    canvas: Canvas, figure: Bars | HeatMap, most_columns: int
+    canvas: Canvas, figure: Bars | HeatMap, most_columns: int, padding: float = 6
 ) -> Iterator[tuple[_Column, _Row, float]]:
     """Write headings, labels and remarks, and yield each cell that has a value.
 
@@ -79,7 +80,7 @@ def _grid(
                 _group_heading(canvas, show(figure.groups[position]))
             empty = [column for column in columns if column.series.values[position] is None]
             lines = max([len(label), *(len(_remark(column, position)) for column in empty)])
-            row = _Row(position, canvas.height, canvas.height + lines * SIZE * LEADING + 6)
+            row = _Row(position, canvas.height, canvas.height + lines * SIZE * LEADING + padding)
             canvas.text(indent + 1, row.middle, label)
             for column in columns:
                 if isinstance(figure, Bars) and len(figure.series) > 1:
@@ -105,6 +106,11 @@ def _group_heading(canvas: Canvas, text: str) -> None:
 
 def _numbers(*groups: Sequence[float | None]) -> list[float]:
     return [value for group in groups for value in group if value is not None]
+
+
+def round_ticks(low: float, high: float, most: int) -> Sequence[float]:
+    """Round numbers that span a range."""
+    return MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
 
 
 def _bar_scale(figure: Bars, rows: Sequence[int]) -> tuple[float, float]:
@@ -167,9 +173,7 @@ def _lines(figure: Lines) -> Canvas:
     canvas.height = 220
     values = _numbers(*(series.values for series in figure.series)) or [0.0]
     step = 10.0 ** -int(figure.style[:-1])
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(
-        min(values) - 3 * step, max(values) + 3 * step
-    )
+    ticks = round_ticks(min(values) - 3 * step, max(values) + 3 * step, 5)
     tick_texts = [format_number(float(tick), figure.style) for tick in ticks]
     names = [show(series.name) if len(figure.series) > 1 else "" for series in figure.series]
     left = max(text_width(text, SMALL) for text in tick_texts) + GAP
@@ -210,4 +214,59 @@ def _lines(figure: Lines) -> Canvas:
     for y, name, colour in sorted(ends):  # each name sits at its line's end, below the one before
         free = max(y, free + SIZE * LEADING)
         canvas.text(right + 5, free, name, colour=colour)
+    return canvas
+
+
+@draw.register
+def _histograms(figure: Histograms) -> Canvas:
+    rows = figure.rows
+    low = min(0, *(row.start for row in rows))
+    high = max(0, *(row.start + row.width * len(row.shares) for row in rows))
+    means = Series("", tuple(row.mean for row in rows))
+    grid = Bars(title=figure.title, labels=figure.labels, groups=figure.groups, series=(means,))
+    canvas, edges = Canvas(), (0.0, 0.0)
+    for column, place, mean in _grid(canvas, grid, 1, padding=12):
+        row, edges, floor = (
+            rows[place.position],
+            (column.left + GAP, column.right - 44),
+            place.bottom - 3,
+        )
+        bounds = row.start + row.width * np.arange(len(row.shares) + 1)
+        zero, centre, *xs = np.interp([0, mean, *bounds], (low, high), edges)
+        tops = floor - np.array(row.shares) / max(row.shares) * (place.bottom - place.top - 6)
+        positive = bounds[1:] + bounds[:-1] > 0
+        for side, colour in ((positive, POSITIVE), (~positive, NEGATIVE)):
+            bins = np.flatnonzero(side).tolist()
+            if steps := [(xs[at + end], tops[at]) for at in bins for end in (0, 1)]:
+                canvas.shape([(steps[0][0], floor), *steps, (steps[-1][0], floor)], colour)
+        canvas.line([(zero, place.top), (zero, place.bottom)], QUIET)
+        canvas.line([(centre, place.top + 3), (centre, floor)], INK, 1.4)
+        canvas.text(
+            column.right - 2, place.middle, format_number(row.positive, "0%"), "right", SMALL
+        )
+    for tick in round_ticks(low, high, 8):
+        if low <= tick <= high:
+            x = float(np.interp(tick, (low, high), edges))
+            canvas.text(x, canvas.height, format_number(tick, "plain"), "center", SMALL, QUIET)
+    canvas.height += GAP
+    return canvas
+
+
+@draw.register
+def _traces(figure: Traces) -> Canvas:
+    canvas, width, height = Canvas(), WIDTH / 2, 96
+    for index, (label, chains) in enumerate(zip(figure.labels, figure.chains, strict=True)):
+        left, top, values = index % 2 * width, index // 2 * height, np.array(chains, float)
+        canvas.text(left + 1, top + 8, wrap(show(label), width - 2 * GAP, SIZE, 1))
+        ticks = round_ticks(values.min(), values.max(), 2)
+        span, frame = (ticks[0], ticks[-1]), (top + height - 12, top + 24)
+        texts = [format_number(tick, "plain") for tick in span]
+        start = left + max(34, *(text_width(text, SMALL) + 6 for text in texts))
+        for text, y in zip(texts, frame, strict=True):
+            canvas.line([(start, y), (left + width - GAP, y)])
+            canvas.text(start - 4, y, text, "right", SMALL, QUIET)
+        xs = np.linspace(start, left + width - GAP, values.shape[1]).round(1)
+        for chain, colour in zip(np.interp(values, span, frame).round(1), cycle(COLOURS)):
+            canvas.line(list(zip(xs, chain, strict=True)), colour, 0.5)
+        canvas.height = top + height
     return canvas

@@ -9,7 +9,7 @@ from pathlib import Path
 from fontTools import subset
 from fontTools.ttLib import TTFont
 
-from konomi.core.messages import printable
+from konomi.core.messages import current_language, printable
 
 FAMILY = "IPAexGothic"
 # Importing matplotlib_fontja would change matplotlib's global settings, so only its file is used.
@@ -46,11 +46,16 @@ def wrap(text: str, width: float, size: float, most_lines: int = 4) -> list[str]
 
 
 def embeddable(text: str) -> bytes:
-    """The font cut down to the characters of this text, as WOFF."""
+    """The font cut down to the characters of this text, as WOFF.
+
+    Its quotation marks are full-width, so an English page leaves them to the reader's font.
+    """
     options = subset.Options(layout_features=[], hinting=False, name_IDs=["*"])
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "vhea", "vmtx"]
     cutter, buffer = subset.Subsetter(options), io.BytesIO()
-    cutter.populate(text="".join(set(text)))
+    cutter.populate(
+        text="".join(set(text) - (set() if current_language() == "ja" else set("“”‘’")))
+    )
     with TTFont(FILE, recalcTimestamp=False, recalcBBoxes=False) as font:
         cutter.subset(font)
         font.flavor = "woff"

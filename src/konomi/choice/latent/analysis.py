@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from konomi.choice.covariates import read_covariates
 from konomi.choice.findings import range_cautions
-from konomi.choice.latent.covariates import read_covariates
-from konomi.choice.latent.profiles import profile_variables
+from konomi.choice.holdout import judge
 from konomi.choice.latent.result import ClassFits, LatentClassResult
 from konomi.choice.latent.search import Maximum, Search
 from konomi.choice.latent.solution import LevelTallies, solution_of
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import fit_logit
 from konomi.choice.part_worths import PartWorths
+from konomi.choice.profiles import profile_variables
 from konomi.choice.read import ChoiceData
 from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError
@@ -77,8 +78,13 @@ def latent_class(
         notes.append(reading("latent.starts", first=FIRST_STARTS, most=MOST_STARTS))
 
     tallies = LevelTallies.of(data, PartWorths.of(data.coding))
+    solutions = {found.mixture.classes: solution_of(found, data, tallies) for found in maxima}
+    holdouts = {n: judge(data, own.own_tastes) for n, own in solutions.items() if data.held_out}
+    if holdouts:
+        selection["holdout_hit_rate"] = [own.mean("hits") for own in holdouts.values()]
     fits = ClassFits(
-        solutions={found.mixture.classes: solution_of(found, data, tallies) for found in maxima},
+        solutions=solutions,
+        holdouts=holdouts,
         selection=selection,
         covariates=drivers,
         ids=pd.DataFrame({"respondent": data.people.ids}),

@@ -1,29 +1,29 @@
 """The result of `latent_class`, which keeps every number of classes that was fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import Coding
+from konomi.choice.covariates import Covariates
+from konomi.choice.holdout import Holdout
 from konomi.choice.latent import figures, findings
-from konomi.choice.latent.covariates import Covariates
 from konomi.choice.latent.mixture import log_softmax
-from konomi.choice.latent.profiles import profiles
 from konomi.choice.latent.solution import Solution
 from konomi.choice.latent.tables import ClassTables
-from konomi.choice.new_tasks import NewTasks, background_values
+from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths
+from konomi.choice.profiles import profiles
 from konomi.choice.result import ChoiceResult
+from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
 from konomi.core.result import Contents, Note, View
 from konomi.core.tags import stored
-from konomi.io.table import bare_name
-from konomi.io.values import label, match_ids
 
 VIEWS = {
     "selection": View(
@@ -102,6 +102,7 @@ class ClassFits:
     variables: pd.DataFrame
     counts: Mapping[str, int]
     notes: tuple[Note, ...]
+    holdouts: Mapping[int, Holdout] = field(default_factory=dict)
 
     @property
     def recommended(self) -> int:
@@ -147,6 +148,8 @@ class ClassFits:
         row = self.selection[self.selection["classes"] == classes]
         stats = {**self.counts, "classes": classes, "recommended_classes": self.recommended}
         stats |= {name: row[name].iloc[0] for name in STATS if name in row}
+        if self.holdouts:
+            stats |= self.holdouts[classes].add_to(contents)
         return {
             "title": say("latent.title", classes=classes),
             "stats": stats,
@@ -189,23 +192,16 @@ class LatentClassResult(ChoiceResult):
         options = {**self.provenance.options, "select": int(classes)}
         return replace(self, **fields, provenance=replace(self.provenance, options=options))
 
-    def tastes(self, new: NewTasks, individual: bool) -> tuple[Floats, Floats]:
-        solution, covariates = self.fits.solutions[self.stats["classes"]], self.fits.covariates
-        offers = new.tasks.offers
-        if individual:
-            rows = match_ids(new.ids, self.fits.ids["respondent"])
-            if not new.has_respondents:
-                raise KonomiError("io.needs_respondent", "individual", option="--individual")
-            if (rows < 0).any():
-                raise KonomiError(
-                    "latent.unknown_respondent", "individual", id=label(new.ids[int(rows.argmin())])
-                )
-            return solution.betas, solution.posteriors[rows]
-        if not any(
-            offers.answers.find(None, "", [bare_name(a.name)]) for a in covariates.attributes
-        ):
-            return solution.betas, np.tile(solution.shares, (len(new.ids), 1))
-        first_tasks = new.tasks.person_start[:-1]
-        values = {a.name: background_values(offers, a)[first_tasks] for a in covariates.attributes}
-        standardised = covariates.raw(values) @ covariates.standardise
-        return solution.betas, np.exp(log_softmax(standardised @ solution.membership.T))
+    @property
+    def solution(self) -> Solution:
+        return self.fits.solutions[self.stats["classes"]]
+
+    def own_tastes(self) -> tuple[pd.Series, Tastes]:
+        return self.fits.ids["respondent"], self.solution.own_tastes
+
+    def market_tastes(self, new: NewTasks) -> Tastes:
+        solution, standardised = self.solution, self.fits.covariates.of_new(new)
+        if standardised is None:
+            return Tastes(solution.betas[None], solution.shares[None])
+        mixing = np.exp(log_softmax(standardised @ solution.membership.T))
+        return Tastes(solution.betas[None], mixing)

@@ -9,6 +9,7 @@ from konomi.choice.latent.mixture import log_softmax
 from konomi.choice.latent.search import Maximum
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.read import ChoiceData
+from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Bools, Floats
 from konomi.core.messages import NONE
 from konomi.core.tags import stored
@@ -48,6 +49,10 @@ class Solution:
         return Estimate(
             np.concatenate([self.betas.ravel(), self.membership.ravel()]), self.covariance
         )
+
+    @property
+    def own_tastes(self) -> Tastes:
+        return Tastes(self.betas[None], self.posteriors)
 
     def columns_of(self, index: int) -> slice:
         size = self.betas.shape[1]

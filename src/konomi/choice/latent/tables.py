@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from konomi.choice.latent.covariates import Covariates
+from konomi.choice.covariates import Covariates
 from konomi.choice.latent.solution import Solution
 from konomi.choice.part_worths import PartWorths, as_shares
 from konomi.core.arrays import Floats
@@ -150,13 +150,7 @@ class ClassTables:
         )
 
     def individual_part_worths(self, ids: pd.Index) -> pd.DataFrame:
-        roles = {name: attribute.role for name, attribute in self.worths.coding.attributes.items()}
-        columns = {
-            NONE
-            if roles[point.attribute] == "none"
-            else f"{point.attribute}: {point.level}": values
-            for point, values in zip(self.worths.points, self.individual_worths.T, strict=True)
-        }
+        columns = dict(zip(self.worths.columns, self.individual_worths.T, strict=True))
         status = np.where(np.isnan(self.individual_worths).any(axis=1), "unbounded", OK)
         return pd.DataFrame({"respondent": ids, **columns, "status": status})
 

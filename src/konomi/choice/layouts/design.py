@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -12,7 +12,7 @@ import pandas as pd
 from konomi.choice.layouts import names
 from konomi.choice.layouts.long import long_offers
 from konomi.choice.layouts.offers import Ids, Offers, Stacked, ranges, starts
-from konomi.choice.options import ChoiceOptions
+from konomi.choice.options import TaskOptions
 from konomi.core.errors import KonomiError, fold
 from konomi.core.result import caution, reading
 from konomi.io import cells
@@ -24,55 +24,65 @@ CHOICE, WOULD_BUY = "choice", "would_buy"  # the columns of `Offers.answers`
 Keys = tuple[str | None, str, str | None]
 
 
-def design_keys(design: Table, table: Table, options: ChoiceOptions) -> Keys:
-    """The design's version, task and concept columns. Respondent IDs may stand for versions."""
+def _find(design: Table, name: str | None, parameter: str, usual: Sequence[str]) -> str | None:
+    # An option may name the answers' column, while the design uses the usual name.
+    found = design.find(None, parameter, [bare_name(name or ""), *usual])
+    return found or design.find(name, parameter)
 
-    def find(name: str | None, parameter: str, usual: Sequence[str]) -> str | None:
-        # An option may name the answers' column, while the design uses the usual name.
-        found = design.find(None, parameter, [bare_name(name or ""), *usual])
-        return found or design.find(name, parameter)
 
-    task = find(options.task, "task", names.TASK)
+def versions_of(design: Table, table: Table, options: TaskOptions) -> tuple[str | None, Ids]:
+    """The design's version column, and each row's version. Respondent IDs may be the versions."""
+    own_id = bare_name(table.codebook.respondent or "")
+    version = _find(design, options.version, "version", [*names.VERSION, own_id])
+    if version is None:
+        return None, Ids.counting(1).at([0] * len(design))
+    return version, Ids.of(design, version, "version")
+
+
+def read_plan(design: Table, table: Table, options: TaskOptions) -> tuple[Offers, Keys]:
+    """The design as offers to its versions, and its version, task and concept columns."""
+    task = _find(design, options.task, "task", names.TASK)
     if task is None:
         raise KonomiError("choice.design_needs_task", "task", file=design.codebook.name)
-    own_id = bare_name(table.codebook.respondent or "")
-    version = find(options.version, "version", [*names.VERSION, own_id])
-    return version, task, find(options.alternative, "alternative", names.ALTERNATIVE)
+    version, versions = versions_of(design, table, options)
+    concept = _find(design, options.alternative, "alternative", names.ALTERNATIVE)
+    return long_offers(design, versions, task, concept), (version, task, concept)
 
 
 def design_offers(
     table: Table,
     person: Ids | None,
     design: Table,
-    keys: Keys,
-    options: ChoiceOptions,
-) -> tuple[Offers, set[str]]:
-    """The offers that each respondent saw, and the columns of `table` that said so."""
-    version, task, concept = keys
-    versions = (
-        Ids.of(design, version, "version") if version else Ids.counting(1).at([0] * len(design))
-    )
-    plan = long_offers(design, versions, task, concept)
+    plan: Offers,
+    version: str | None,
+    options: TaskOptions,
+    wanted: Mapping[str, Sequence[str]],
+) -> tuple[Offers, set[str | None]]:
+    """The offers that each respondent saw, and the columns of `table` that said so.
+
+    `wanted` has the columns that each parameter was given, the main answer first. The parameters
+    become the columns of the offers' answers.
+    """
+    versions, main = plan.person, next(iter(wanted))
     tasks = plan.task.values
     person = person or Ids.counting(len(table))
 
     task_column = table.find(None, "task", [bare_name(options.task or ""), *names.TASK])
     if task_column:  # one row for each answer
-        parts = {CHOICE: [_single(table, options.choice, "choice", names.CHOICE)]}
-        if options.would_buy:
-            parts[WOULD_BUY] = [_single(table, options.would_buy, "would_buy", ())]
+        parts = {
+            name: [_single(table, given, name, names.CHOICE)] for name, given in wanted.items()
+        }
         cells.require_filled(table, task_column, "task")
         copies, asked = 1, _matched(table, task_column, tasks, design, np.ones(len(table), bool))
     else:
         runs = _numbered_runs(table, len(tasks))
-        chosen = _matching(table, options.choice, "choice") or _guess(table, runs, plan)
-        parts = {CHOICE: _by_task(chosen, tasks, "choice")}
-        if options.would_buy:
-            buys = _matching(table, options.would_buy, "would_buy")
-            parts[WOULD_BUY] = _by_task(buys, tasks, "would_buy")
+        parts = {
+            name: _by_task(_matching(table, given, name) or _guess(table, runs, plan), tasks, name)
+            for name, given in wanted.items()
+        }
         copies, asked = len(tasks), np.arange(len(tasks)).repeat(len(table))
     answers = Stacked.of(table, parts, copies)
-    answered = answers[CHOICE].notna().to_numpy()
+    answered = answers[main].notna().to_numpy()
     took_part = np.asarray(answered.reshape(copies, -1).any(axis=0))
 
     version_column = _version_column(table, version, options) if len(versions.values) > 1 else None
@@ -83,7 +93,7 @@ def design_offers(
     planned[plan.person.codes, plan.task.codes] = np.arange(len(plan.row))
     shown = planned[np.tile(seen, copies), asked]
     if (unplanned := answered & (shown < 0)).any():
-        place = answers.place(cells.first(unplanned), CHOICE)
+        place = answers.place(cells.first(unplanned), main)
         raise KonomiError("choice.task_not_in_design", "design", place=place)
 
     people = np.tile(person.codes, copies)
@@ -100,17 +110,16 @@ def design_offers(
         person=Ids(people[row], person.values),
         task=Ids(asked[row], tasks),
     ).noting(reading("choice.design", file=design.codebook.name, versions=len(versions.values)))
-    answer_columns = [column for column in parts[CHOICE] if column]
+    answer_columns = [column for column in parts[main] if column]
     offers = offers.noting(reading("choice.answer_columns", columns=answer_columns))
-    if not (task_column or options.would_buy):
+    if not task_column and list(wanted) == [CHOICE]:
         for run in runs:
             if run[0] not in answer_columns and _all_yes_or_no(table, run):
                 offers = offers.noting(caution("choice.maybe_dual", columns=run))
-    used = {column for run in parts.values() for column in run} | {task_column, version_column}
-    return offers, {column for column in used if column}
+    return offers, {task_column, version_column, *(c for run in parts.values() for c in run)}
 
 
-def _version_column(table: Table, in_design: str | None, options: ChoiceOptions) -> str:
+def _version_column(table: Table, in_design: str | None, options: TaskOptions) -> str:
     usual = [bare_name(in_design or ""), *names.VERSION]
     column = table.find(options.version, "version", usual)
     column = column or next((c for c in table.columns if "version" in fold(c)), None)
@@ -149,6 +158,7 @@ def _matching(table: Table, patterns: Sequence[str], parameter: str) -> list[str
             if fnmatchcase(fold(column), fold(pattern).replace("[", "[[]"))
             or re.fullmatch(rf"{re.escape(fold(pattern))}[\W_]*[0-9]+", fold(column))
         ]
+        like = [column for column in like if fold(column) == fold(pattern)] or like
         found += sorted(like, key=natural_key) or [table.column(pattern, parameter)]
     return found
 

@@ -84,11 +84,18 @@ class Offers:
     person: Ids  # for each task
     task: Ids  # for each task
     none_added: bool = False  # None is in every task, although no row holds it
+    worst: Bools | None = None  # for each task: whether it asked for the worst, as MaxDiff does
     notes: tuple[Note, ...] = ()
 
     @property
     def sizes(self) -> Ints:
         return np.diff(self.start)
+
+    @property
+    def questions(self) -> int:
+        """A MaxDiff set is two tasks but one question. An anchoring task, of code -1, is none."""
+        asked = self.task.codes >= 0
+        return int(np.count_nonzero(asked if self.worst is None else asked & ~self.worst))
 
     @property
     def is_none(self) -> Bools:
@@ -134,6 +141,7 @@ class Offers:
             row=self.row[kept],
             person=self.person.at(kept),
             task=self.task.at(kept),
+            worst=None if self.worst is None else self.worst[kept],
         )
 
     def with_none(self, chosen: Bools) -> Self:

@@ -74,8 +74,10 @@ def read_offers(table: Table, person: Ids | None, options: ChoiceOptions) -> Rec
 
 def _design(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognised:
     plan = open_table(options.design)
-    keys = design.design_keys(plan, table, options)
-    offers, used = design.design_offers(table, person, plan, keys, options)
+    offers, keys = design.read_plan(plan, table, options)
+    wanted = {design.CHOICE: options.choice}
+    wanted |= {design.WOULD_BUY: options.would_buy} if options.would_buy else {}
+    offers, used = design.design_offers(table, person, plan, offers, keys[0], options, wanted)
     offers = offers.noting(*(note for note in plan.codebook.notes if note.kind == "caution"))
     available = plan.find(options.available, "available", names.AVAILABLE)
     linear = [column for column in plan.columns if fold(column) in map(fold, options.linear)]
@@ -84,7 +86,7 @@ def _design(table: Table, person: Ids | None, options: ChoiceOptions) -> Recogni
         answers.from_names(offers, [design.CHOICE], options.none, options.alternatives),
         Layout("design", *keys, available=available, level_names=codes),
         [column for column in plan.columns if column not in (*keys, available)],
-        set(used),
+        used,
         design.WOULD_BUY if options.would_buy else None,
     )
 

@@ -1,4 +1,4 @@
-"""Respondent variables on which class membership depends."""
+"""Respondent variables on which class membership, or the mean taste, depends."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from konomi.choice.coding import Attribute
+from konomi.choice.new_tasks import NewTasks, background_values
 from konomi.choice.read import ChoiceData
 from konomi.choice.variables import read_background
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import CONSTANT
 from konomi.core.tags import stored
+from konomi.io.table import bare_name
 from konomi.numerics.linear import dependent_columns, root_inverse
 
 
@@ -36,6 +38,14 @@ class Covariates:
         columns = [attribute.columns(values[attribute.name]) for attribute in self.attributes]
         return np.vstack([np.ones(columns[0].shape[1] if columns else 1), *columns]).T
 
+    def of_new(self, new: NewTasks) -> Floats | None:
+        """The standardised covariates of new respondents, if their tasks give any."""
+        offers, first_tasks = new.tasks.offers, new.tasks.person_start[:-1]
+        if not any(offers.answers.find(None, "", [bare_name(a.name)]) for a in self.attributes):
+            return None
+        values = {a.name: background_values(offers, a)[first_tasks] for a in self.attributes}
+        return self.raw(values) @ self.standardise
+
     def columns_of(self, attribute: Attribute) -> list[int]:
         owners = [None, *(a.name for a in self.attributes for _ in a.average)]
         return [index for index, owner in enumerate(owners) if owner == attribute.name]
@@ -45,7 +55,7 @@ def read_covariates(data: ChoiceData, wanted: Sequence[str]) -> tuple[Covariates
     table = data.people.variables
     for name in wanted:
         if name not in table.columns and name in data.source.columns:
-            raise KonomiError("latent.covariate_varies", "covariates", name=name)
+            raise KonomiError("choice.covariate_varies", "covariates", name=name)
     columns = dict.fromkeys(table.column(name, "covariates") for name in wanted)
     variables = [read_background(table, c, data.kinds.get(c), "covariates") for c in columns]
     for variable in variables:
@@ -59,7 +69,9 @@ def read_covariates(data: ChoiceData, wanted: Sequence[str]) -> tuple[Covariates
         spread = (raw[:, 1:] - mean).T @ (raw[:, 1:] - mean) / len(raw)
         if len(tangled := dependent_columns(spread)):
             raise KonomiError(
-                "latent.collinear", "covariates", names=[covariates.names[i + 1] for i in tangled]
+                "choice.collinear_covariates",
+                "covariates",
+                names=[covariates.names[i + 1] for i in tangled],
             )
         standardise[1:, 1:] = root_inverse(spread)
         standardise[0, 1:] = -mean @ standardise[1:, 1:]

@@ -1,4 +1,4 @@
-"""Who is in each class, by the respondents' own variables."""
+"""Who is in each segment, by the respondents' own variables."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,1 @@
+"""MaxDiff (best-worst scaling)."""

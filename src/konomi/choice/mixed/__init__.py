@@ -1,0 +1,1 @@
+"""Mixed (random-coefficient) logit."""
