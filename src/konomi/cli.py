@@ -2,7 +2,12 @@
 
 import gc
 import json
+import os
+import signal
+import socket
 import sys
+import threading
+import time
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -16,6 +21,7 @@ from konomi.core.messages import LANGUAGES, printable, say, speaking
 from konomi.core.options import FLAG, Parameter, as_flag
 
 BAD_INPUT, INTERRUPTED = 2, 130
+PATIENCE, SHOW_CURSOR = 0.7, "\x1b[?25h"
 
 
 def _option(parameter: Parameter) -> click.Option:
@@ -122,7 +128,20 @@ def run(words: Sequence[str]) -> int:
         return BAD_INPUT
 
 
+def _leave_soon_after_ctrl_c(notices: socket.socket) -> None:
+    """The first compilation cannot be interrupted, so do not wait for it."""
+    notices.recv(1)
+    time.sleep(PATIENCE)
+    with speaking(_language_in(sys.argv[1:])):
+        click.echo(f"{SHOW_CURSOR * sys.stderr.isatty()}{say('report.stopped')}", err=True)
+    os._exit(INTERRUPTED)
+
+
 def main() -> None:
+    notices, signals = socket.socketpair()
+    signals.setblocking(False)
+    signal.set_wakeup_fd(signals.detach())
+    threading.Thread(target=_leave_soon_after_ctrl_c, args=[notices], daemon=True).start()
     for stream in (
         sys.stdout,
         sys.stderr,
