@@ -4,16 +4,19 @@ import json
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 from simulated import TASKS_EACH, long_choices, peak_megabytes
+from threadpoolctl import threadpool_limits
 
 import konomi as ko
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.mixed.simulation import Simulation
 from konomi.choice.mixed.specification import specify
-from konomi.core.parallel import working
+from konomi.core.parallel import available_cores, working
+from konomi.market.search import Search
 
 
 def timed(fit, repeats):
@@ -90,6 +93,86 @@ def iteration_times(people):
             simulation.at(point)
             times.append(time.perf_counter() - began)
     return {"hierarchical Bayes": 1000 * (long - short) / more, "mixed logit": 1000 * min(times)}
+
+
+def factors(levels):
+    return {
+        f"x{n}": [f"level {m}" for m in range(int(size))]
+        for n, size in enumerate(levels.split(","))
+    }
+
+
+def d_optimal(levels, cards):
+    ko.design(factors("2,3,5"), cards=9)
+    runs = [ko.design(factors(levels), cards=cards, seed=seed).stats for seed in range(1, 4)]
+    return {
+        "seconds": statistics.mean(run["seconds"] for run in runs),
+        "d_efficiency": [run["d_efficiency"] for run in runs],
+    }
+
+
+def choice_design():
+    ko.design(factors("2,3,5"), cards=9)
+    options = {"versions": 300, "tasks": 12, "concepts": 4}
+    runs = {
+        m: ko.design(factors("6,5,5,4,4,3,3,2"), method=m, **options).stats
+        for m in ("balanced", "efficient")
+    }
+    return {
+        m: {key: round(run[key], 3) for key in ("seconds", "d_efficiency", "imbalance")}
+        for m, run in runs.items()
+    }
+
+
+def product_search():
+    """A million products and 1,000 respondents: the search, the whole analysis, and tuned NumPy."""
+    random, attributes = np.random.default_rng(0), factors("10,10,10,10,10,10")
+    cards = ko.design(attributes, cards=64).tables["cards"]
+    marks = pd.get_dummies(cards.iloc[:, 1:]).to_numpy()
+    worths = random.normal(0, 0.5, 60) + random.normal(0, 0.7, (1000, 60))
+    fit = ko.conjoint(
+        pd.DataFrame(worths @ marks.T, columns=[f"card{n}" for n in cards["card"]]), cards=cards
+    )
+    rivals, searches, run = cards.iloc[::13], [], Search.run
+
+    def timed_run(*arguments):
+        began, found = time.perf_counter(), run(*arguments)
+        searches.append(time.perf_counter() - began)
+        return found
+
+    Search.run = timed_run
+    runs = [ko.ideal_product(fit, products=rivals, exponent=1).stats for _ in range(6)][1:]
+    found = min(best_share_in_numpy(worths, marks[::13]) for _ in range(5))
+    return {
+        "search": round(statistics.median(searches[1:]), 4),
+        "whole analysis": round(statistics.median(own["seconds"] for own in runs), 3),
+        "numpy": round(found[0], 4),
+        "shares": [runs[0]["our_share"], found[1]],
+    }
+
+
+def best_share_in_numpy(worths, rivals):
+    """Single precision, odds factored into two halves, no exp in the loop, in cache, on every
+    core.
+    """
+    began, parts = time.perf_counter(), worths.T.reshape(6, 10, -1)
+    first, second = (
+        (a[:, None, None] + b[:, None] + c).reshape(1000, -1) for a, b, c in (parts[:3], parts[3:])
+    )
+    first = (np.exp(-first) * np.exp(rivals @ worths.T).sum(axis=0)).astype(np.float32)
+    second, weights = np.exp(-second).astype(np.float32), np.full(1000, 1e-3, np.float32)
+
+    def best_with(block):
+        odds, best = np.empty_like(block), 0
+        for row in first:
+            np.multiply(block, row, out=odds)
+            odds += 1
+            best = max(best, (np.divide(1, odds, out=odds) @ weights).max())
+        return float(best)
+
+    with threadpool_limits(1), ThreadPoolExecutor(available_cores()) as pool:
+        best = max(pool.map(best_with, np.split(second, 10)))
+    return time.perf_counter() - began, best
 
 
 print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

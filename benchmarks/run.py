@@ -23,6 +23,7 @@ PEERS = {  # conda-forge packages, then pip packages
     "xlogit": (["python=3.12", "pip"], ["xlogit==0.2.7", "pandas"]),
     "flexmix": (["r-base", "r-flexmix=2.3_20", "r-survival", "r-jsonlite"], []),
     "bayesm": (["r-base", "r-bayesm=3.1_7", "r-posterior", "r-jsonlite"], []),
+    "AlgDesign": (["r-base", "r-algdesign", "r-jsonlite"], []),
     "partworth": (["python=3.12", "pip"], ["partworth[nutpie]==0.0.1"]),
 }
 # Every side gets the BLAS kernel that suits the processor.
@@ -107,6 +108,16 @@ BENCHMARKS = {
         "partworth", "partworth_camera.py", "bayes", CHOICE_DATA, "camera"
     ),
     "scaling": scaling,
+    "d-optimal": lambda: [
+        compare("AlgDesign", "algdesign.R", "d_optimal", levels, cards)
+        for levels, cards in (
+            ("2,3,3,4,4,5,5,6", 30),
+            ("3,3,3,4,4,4,5,5", 32),
+            ("2,3,4,5,6,7,7", 36),
+        )
+    ],
+    "choice-design": lambda: print(" ", ours("choice_design")),
+    "product-search": lambda: print(" ", ours("product_search")),
     "start-up": start_up,
 }
 

@@ -1,5 +1,6 @@
 """Simulated choices, and the plain NumPy likelihood that the kernel is checked against."""
 
+import itertools
 import json
 from contextlib import contextmanager
 from pathlib import Path
@@ -131,3 +132,39 @@ def best_worst(people=120, sets=8, items=8, size=4, spread=0.8, seed=0):
     value = best * 1 - (worst[..., None] == np.arange(size))
     columns = {"respondent": person, "set": task, "position": position, "item": item.ravel() + 1}
     return pd.DataFrame({**columns, "value": value.ravel()}), truth
+
+
+def rated_cards(people=60, seed=0, noise=0.7):
+    """Twelve cards, wide ratings of them, and each person's worth of b, c, large and one unit
+    of price.
+    """
+    random = np.random.default_rng([seed, 5])
+    grid = itertools.product("abc", ["small", "large"], ["$10", "$20", "$30"])
+    cards = pd.DataFrame(grid, columns=["brand", "size", "price"]).drop([2, 3, 7, 11, 12, 16])
+    cards.insert(0, "card", [f"card{number}" for number in range(1, 13)])
+    truth = random.normal([1, -0.5, 0.8, -0.1], [0.8, 0.8, 0.5, 0.03], (people, 4))
+    columns = [cards["brand"] == "b", cards["brand"] == "c", cards["size"] == "large"]
+    design = np.column_stack([*columns, cards["price"].str[1:].astype(float)])
+    values = (
+        random.normal(7, 1, (people, 1)) + truth @ design.T + random.normal(0, noise, (people, 12))
+    )
+    ratings = pd.DataFrame(values.round(2), columns=list(cards["card"]))
+    ratings.insert(0, "respondent", np.arange(people) + 1)
+    return cards.reset_index(drop=True), ratings, truth
+
+
+def with_fixed_task(people=200):
+    frame = offers(people, 6)
+    fixed, turn = frame["task"] == 3, (frame["alternative"] + frame["respondent"]) % 3
+    frame.loc[fixed, "brand"] = turn.map(dict(enumerate("abc")))
+    frame.loc[fixed, "price"] = turn.map(dict(enumerate([2.0, 3.0, 1.5])))
+    return answered(frame, utility(frame)).assign(w=1 + frame["respondent"] % 2)
+
+
+def with_none(frame):
+    none = frame[frame["alternative"] == 1].assign(alternative="None", brand=None, price=None)
+    both = pd.concat([frame.astype({"alternative": str}), none], ignore_index=True)
+    shift = np.random.default_rng(0).normal(-1.5, 1, both["respondent"].max() + 1)[
+        both["respondent"]
+    ]
+    return answered(both, utility(both.astype({"price": float})).fillna(pd.Series(shift)))

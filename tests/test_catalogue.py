@@ -18,8 +18,9 @@ from konomi import catalogue, cli
 from konomi.core.analysis import all_parameters
 from konomi.core.messages import area_texts
 from konomi.core.options import as_flag
-from tests.support import best_worst, offers, segmented
+from tests.support import best_worst, offers, rated_cards, segmented
 
+STUDY = {"brand": ["a", "b", "c"], "size": ["S", "L"]}
 JAPANESE = re.compile("[ぁ-んァ-ン一-龥]")
 
 
@@ -32,6 +33,19 @@ def cases(tmp_path_factory):
     sets = best_worst(30)[0]
     sets.to_csv(folder / "sets.csv", index=False)
     fit = ko.logit(frame)
+    saved, (cards, rated, _) = (fit, str(fit.save(folder / "fit.konomi"))), rated_cards(20)
+    picks = (
+        sets.pivot_table("value", "respondent", "item", "max")
+        .eq(1)
+        .add_prefix("item")
+        .reset_index()
+    )
+    shelf = pd.DataFrame({"brand": ["a", "b"], "price": [2, 3]})
+    for name, own in {"cards": cards, "rated": rated, "picks": picks, "shelf": shelf}.items():
+        own.to_csv(folder / f"{name}.csv", index=False)
+    (folder / "study.toml").write_text(
+        "[attributes]\n" + "".join(f"{k} = {v}\n" for k, v in STUDY.items())
+    )
     table = frame, str(folder / "my choices.csv")
     return {
         "describe": (*table, {"where": "second=0"}),
@@ -44,7 +58,28 @@ def cases(tmp_path_factory):
         ),
         "maxdiff": (sets, str(folder / "sets.csv"), {"iterations": 64, "holdout": 1}),
         "compare": (*table, {"models": "logit,latent-class", "classes": "2"}),
-        "predict": (fit, str(fit.save(folder / "fit.konomi")), {"tasks": str(folder / "new.csv")}),
+        "design": (
+            STUDY,
+            str(folder / "study.toml"),
+            {"tasks": 4, "fixed_tasks": 1, "prohibit": "brand=a & size=L"},
+        ),
+        "check_design": (*table, {"attributes": "brand", "sample_sizes": "50,80"}),
+        "conjoint": (
+            rated,
+            str(folder / "rated.csv"),
+            {"cards": str(folder / "cards.csv"), "segments": 2, "scale": "-20-30"},
+        ),
+        "simulate": (
+            *saved,
+            {"products": str(folder / "shelf.csv"), "rule": "randomised-first-choice"},
+        ),
+        "ideal_product": (
+            *saved,
+            {"products": str(folder / "shelf.csv"), "base_cost": 0.5, "line": 2},
+        ),
+        "turf": (picks, str(folder / "picks.csv"), {"size": 2}),
+        "confirm": (*table, {"choice": "brand", "proposal": "b"}),
+        "predict": (*saved, {"tasks": str(folder / "new.csv")}),
     }
 
 
@@ -78,7 +113,7 @@ def assert_identical(ours, theirs):
     elif isinstance(ours, dict):
         assert list(ours) == list(theirs)
         assert_identical(tuple(ours.values()), tuple(theirs.values()))
-    elif isinstance(ours, tuple):
+    elif isinstance(ours, tuple | list):
         for pair in zip(ours, theirs, strict=True):
             assert_identical(*pair)
     else:
@@ -119,10 +154,13 @@ def test_it_saves_and_loads_unchanged(result, tmp_path):
 @pytest.mark.parametrize("lang", ["en", "ja"])
 def test_it_renders_in_each_language(result, lang, tmp_path):
     page = result.report(tmp_path / "report.html", lang=lang).read_text(encoding="utf-8")
-    body = page.partition("<body>")[2]
-    assert re.findall('<section id="(.*?)"', body) == ["findings", "figures", "tables", "reading"]
+    body = re.sub("<script.*?</script>", "", page.partition("<body>")[2], flags=re.DOTALL)
+    sections = [
+        s for s in re.findall('<section id="(.*?)"', body) if s not in ("simulator", "materials")
+    ]
+    assert sections == ["findings", "figures", "tables", "reading"]
     assert body.count("<svg") == len(result.figures) > 0
-    assert not re.search(r"https?://|<script|\bnan\b|\{\w+(:\S*)?\}", body)
+    assert not re.search(r"https?://|\bnan\b|\{\w+(:\S*)?\}", body)
     sentences = [result.summary(lang), *(note.render(lang) for note in result.notes)]
     assert all(bool(JAPANESE.search(text)) == (lang == "ja") for text in [body, *sentences])
 
@@ -154,6 +192,6 @@ def test_every_column_stat_and_option_has_words(name, result):
         if c not in result.views[key].headings
     }
     assert columns | set(result.stats) <= set(area_texts("column"))
-    assert set(all_parameters(catalogue.ANALYSES[name])) <= set(area_texts("option"))
+    assert all(str(own.help(name)) for own in all_parameters(catalogue.ANALYSES[name]).values())
     assert not find_spec(f"konomi.{name}")  # a subpackage would hide the function
     assert list(result.views) == list(result.tables)

@@ -21,6 +21,9 @@ CHOICES = InputKind("konomi.choice.read:read_choices", "konomi.choice.options:Ch
 MAXDIFF = InputKind(
     "konomi.choice.maxdiff.read:read_maxdiff", "konomi.choice.maxdiff.options:MaxDiffOptions"
 )
+CARDS = InputKind("konomi.ratings.read:read_cards", "konomi.ratings.options:CardOptions")
+PICKS = InputKind("konomi.market.turf:read_picks", TABLE.options)
+STUDY = InputKind("konomi.designs.request:read_request", "konomi.designs.request:DesignOptions")
 RESULT = InputKind("konomi.core.result:read_result", "konomi.core.options:Options")
 
 
@@ -42,6 +45,9 @@ ANALYSES = {
     entry.name: entry
     for entry in (
         Entry("konomi.io.describe:describe", TABLE),
+        Entry("konomi.designs.analysis:design", STUDY),
+        Entry("konomi.designs.check:check_design", TABLE),
+        Entry("konomi.ratings.analysis:conjoint", CARDS),
         Entry("konomi.choice.logit:logit", CHOICES),
         Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
         Entry("konomi.choice.mixed.analysis:mixed_logit", CHOICES),
@@ -49,5 +55,9 @@ ANALYSES = {
         Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
         Entry("konomi.choice.compare:compare", CHOICES),
         Entry("konomi.choice.predict:predict", RESULT),
+        Entry("konomi.market.simulate:simulate", RESULT),
+        Entry("konomi.market.ideal:ideal_product", RESULT),
+        Entry("konomi.market.turf:turf", PICKS),
+        Entry("konomi.market.confirm:confirm", TABLE),
     )
 }

@@ -24,18 +24,18 @@ BAD_INPUT, INTERRUPTED = 2, 130
 PATIENCE, SHOW_CURSOR = 0.7, "\x1b[?25h"
 
 
-def _option(parameter: Parameter) -> click.Option:
+def _option(parameter: Parameter, analysis: str) -> click.Option:
     """Values stay text here. The parameter's role converts them, as it does for Python callers."""
     flag, role = as_flag(parameter.name), parameter.role
     if role is FLAG:
         both = f"{flag}/{as_flag('no_' + parameter.name)}"
-        return click.Option([both], default=None, help=str(parameter.help))
+        return click.Option([both], default=None, help=str(parameter.help(analysis)))
     default = f" [{parameter.default}]" if isinstance(parameter.default, int) else ""
     return click.Option(
         [flag],
         metavar=role.kind.upper(),
         multiple=role.repeats or role.lists,
-        help=f"{parameter.help}{default}",
+        help=f"{parameter.help(analysis)}{default}",
     )
 
 
@@ -71,7 +71,11 @@ def _command(entry: catalogue.Entry) -> click.Command:
         click.Option(["--json", "as_json"], is_flag=True, help=str(say("option.json"))),
         _language_option(),
     ]
-    params = [click.Argument(["file"]), *shared, *map(_option, parameters.values())]
+    params = [
+        click.Argument(["file"]),
+        *shared,
+        *(_option(own, entry.name) for own in parameters.values()),
+    ]
     return click.Command(entry.name, callback=run, params=params, help=str(say(entry.summary)))
 
 
@@ -138,6 +142,10 @@ def _leave_soon_after_ctrl_c(notices: socket.socket) -> None:
 
 
 def main() -> None:
+    # LLVM's callbacks cannot raise the KeyboardInterrupt, and would print it instead.
+    sys.unraisablehook = lambda found: (
+        found.exc_type is KeyboardInterrupt or sys.__unraisablehook__(found)
+    )
     notices, signals = socket.socketpair()
     signals.setblocking(False)
     signal.set_wakeup_fd(signals.detach())

@@ -4,7 +4,6 @@ import pytest
 
 import konomi as ko
 from tests.support import (
-    answered,
     choices,
     offers,
     ranks,
@@ -13,6 +12,7 @@ from tests.support import (
     text_of,
     utility,
     varied,
+    with_fixed_task,
 )
 
 
@@ -44,14 +44,6 @@ def test_every_model_is_tested_on_each_person_s_last_tasks(model, options):
     other = frame.assign(chosen=frame["chosen"].where(~last, (frame["alternative"] == 1) * 1))
     blind = getattr(ko, model)(other, holdout=2, **options)
     pd.testing.assert_frame_equal(blind.tables["part_worths"], fit.tables["part_worths"])
-
-
-def with_fixed_task(people=200):
-    frame = offers(people, 6)
-    fixed, turn = frame["task"] == 3, (frame["alternative"] + frame["respondent"]) % 3
-    frame.loc[fixed, "brand"] = turn.map(dict(enumerate("abc")))
-    frame.loc[fixed, "price"] = turn.map(dict(enumerate([2.0, 3.0, 1.5])))
-    return answered(frame, utility(frame)).assign(w=1 + frame["respondent"] % 2)
 
 
 def test_fixed_tasks_give_predicted_and_actual_shares_in_any_order():

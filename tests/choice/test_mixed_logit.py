@@ -18,6 +18,7 @@ from tests.support import (
     text_of,
     utility,
     varied,
+    with_none,
 )
 
 
@@ -122,15 +123,6 @@ def test_people_who_are_alike_are_called_so():
     assert "no clear difference between people" in text_of(fit)
     assert coefficients(fit)["deviation"].max() < 0.5
     assert not fit.notes_of("caution")
-
-
-def with_none(frame):
-    none = frame[frame["alternative"] == 1].assign(alternative="None", brand=None, price=None)
-    both = pd.concat([frame.astype({"alternative": str}), none], ignore_index=True)
-    shift = np.random.default_rng(0).normal(-1.5, 1, both["respondent"].max() + 1)[
-        both["respondent"]
-    ]
-    return answered(both, utility(both.astype({"price": float})).fillna(pd.Series(shift)))
 
 
 @settings(max_examples=6)

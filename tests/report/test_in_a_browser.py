@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 import konomi as ko
-from tests.support import best_worst, segmented
+from tests.support import best_worst, offers, rated_cards, segmented, with_none
 
 LONG_NAMES = {
     "a": "とても長い水準名がついた期間限定のプレミアム商品（送料無料・ギフト包装つき）",
@@ -62,6 +64,8 @@ def results():
         ko.mixed_logit(frame),
         ko.hierarchical_bayes(frame, iterations=64),
         ko.maxdiff(sets, classes=2),
+        ko.design({"name": LONG_NAMES.values(), "price": [1980, 2480]}, kind="choice"),
+        ko.ideal_product(ko.logit(frame), products=frame[["brand", "price"]][:3], base_cost=1),
     ]
 
 
@@ -75,3 +79,46 @@ def test_pages_are_offline_and_fit_the_paper_with_no_overlap(browser, results, l
         page.evaluate("document.fonts.ready.then(() => true)")
         assert page.evaluate(FAULTS) == []
     assert set(requests) <= {"file", "data"}
+
+
+def page_shares(page):
+    return page.eval_on_selector_all(
+        "[data-product]", "rows => rows.map(row => +row.dataset.share)"
+    )
+
+
+@pytest.mark.parametrize("rule", ["first-choice", "share-of-preference", "randomised-first-choice"])
+def test_the_live_simulator_gives_python_s_shares(browser, rule, tmp_path):
+    frame = with_none(offers(60, 8)).replace({"brand": {"c": "</script><b>c"}})
+    fit = ko.hierarchical_bayes(frame, interactions="brand*price", iterations=64)
+    shelf = pd.DataFrame(
+        {"brand": ["a", "b", "b"], "price": [2, 2.5, 3], "availability": [1, 0.6, 0.9]}
+    )
+    page, errors = browser.new_page(), []
+    page.on("console", lambda message: errors.append(message.text))
+
+    def expected(products):
+        return list(ko.simulate(fit, products=products, rule=rule).tables["shares"]["share"])
+
+    page.goto(ko.simulate(fit, products=shelf, rule=rule).report(tmp_path / "r.html").as_uri())
+    assert np.delete(page_shares(page), 3) == pytest.approx(expected(shelf), abs=1e-9)
+    page.locator("select").nth(0).select_option(label="</script><b>c")
+    page.locator("select").nth(5).select_option(label="2.5")
+    page.locator("[data-product] input").nth(3).check()
+    changed = shelf.assign(brand=["</script><b>c", "b", "b"], price=[2, 2.5, 2.5])
+    assert page_shares(page) == pytest.approx(expected(pd.concat([changed, shelf[:1]])), abs=1e-9)
+    assert errors == []
+
+
+def test_a_fit_s_own_report_has_the_simulator_too(browser, tmp_path):
+    cards, ratings, _ = rated_cards()
+    fit, page = ko.conjoint(ratings.round(), cards=cards), browser.new_page()
+    page.goto(fit.report(tmp_path / "r.html").as_uri())
+    levels = page.eval_on_selector_all("select", "lists => lists.map(list => list.value)")
+    shelf = pd.DataFrame(np.reshape(levels, (5, 3))[:3], columns=["brand", "size", "price"])
+    assert page_shares(page)[:3] == pytest.approx(
+        list(ko.simulate(fit, products=shelf).tables["shares"]["share"])
+    )
+    based = ko.simulate(fit, products=shelf.assign(base_share=[None, 0.7, 0.3]), exponent=0.5)
+    page.goto(based.report(tmp_path / "r.html").as_uri())
+    assert page_shares(page)[:3] == pytest.approx(list(based.tables["shares"]["share"]))

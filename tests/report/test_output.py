@@ -36,7 +36,8 @@ def test_a_folder_holds_everything_and_users_text_stays_text(fit, tmp_path):
         list(fit.tables["part_worths"]["part_worth"]), rel=1e-14
     )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page + fit._repr_html_()
+    assert "<script>alert" not in page
+    assert "<script" not in fit._repr_html_()
     assert "&lt;script&gt;alert(1)" in page
     assert "\x1b" not in repr(fit)
 

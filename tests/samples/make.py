@@ -6,12 +6,16 @@ Never rewrite a released one.
 import json
 from pathlib import Path
 
+import pandas as pd
+
 import konomi as ko
 from konomi.core.storage import FORMAT_VERSION
-from tests.support import best_worst
+from tests.support import best_worst, rated_cards
 
 FEW = {"where": "id<=25"}
 logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
+cards, ratings, _ = rated_cards(8)
+shelf = pd.DataFrame({"product": ["heinz28", "hunts32"], "price": [4.5, 3.4], "disp": 0, "feat": 0})
 for result in (
     ko.describe("example:catsup", columns="id,choice,price.heinz28", **FEW),
     logit,
@@ -20,6 +24,13 @@ for result in (
     ko.hierarchical_bayes("example:catsup", where="id<=8", iterations=32, negative="price"),
     ko.maxdiff(best_worst(8, 4, 5)[0], iterations=32),
     ko.compare("example:catsup", models="logit,latent-class", classes=2, **FEW),
+    ko.design({"brand": ["a", "b"], "price": [10, 20]}, tasks=2, concepts=2),
+    ko.check_design(cards),
+    ko.conjoint(ratings, cards=cards, held_out="card2,card9", segments=2),
+    market := ko.simulate(logit, products=shelf),
+    ko.ideal_product(logit, products=shelf, aim="revenue"),
+    ko.turf(ratings, top=2, size=2),
+    ko.confirm(pd.DataFrame({"choice": ["heinz28", "hunts32", "heinz28"]}), prediction=market),
     ko.predict(logit, tasks=ko.read_table("example:catsup").frame[:2]),
 ):
     path = Path(__file__).with_name(f"{result.provenance.analysis}_v{FORMAT_VERSION}.konomi")

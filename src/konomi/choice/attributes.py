@@ -15,7 +15,7 @@ from konomi.choice.gaps import explain_gaps
 from konomi.choice.layouts import names
 from konomi.choice.layouts.offers import Offers
 from konomi.choice.layouts.recognise import Layout
-from konomi.choice.options import ChoiceOptions
+from konomi.choice.options import AttributeOptions, ChoiceOptions
 from konomi.choice.tasks import Tasks
 from konomi.choice.variables import (
     MOST_LEVELS,
@@ -37,7 +37,7 @@ from konomi.io.values import Levels, quantity
 MOST_COEFFICIENTS = 500
 
 
-def kinds_asked_for(options: ChoiceOptions, known: Sequence[str]) -> dict[str, Kind]:
+def kinds_asked_for(options: AttributeOptions, known: Sequence[str]) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     asked: dict[Kind, Sequence[str]] = {
         "linear": options.linear,
@@ -57,7 +57,7 @@ def build_tasks(
     columns: Sequence[str],
     background: tuple[Table, Ints],
     kinds: Mapping[str, Kind],
-    options: ChoiceOptions,
+    options: AttributeOptions,
 ) -> Tasks:
     """`background` is the table that holds respondents' variables, with each task's row in it."""
     notes: list[Note] = []
@@ -68,8 +68,13 @@ def build_tasks(
         for code in rare_levels(Levels(feature.values, levels)) if levels else ():
             if np.count_nonzero(offers.of_products(feature.values == code, False)) <= 2:
                 notes.append(caution("choice.rare_level", name=feature.name, level=levels[code]))
-    constants = _constants(offers, layout, features, options.constants, notes)
+    constants = []
+    if isinstance(options, ChoiceOptions):
+        constants = _constants(offers, layout, features, options.constants, notes)
     explained = [v for f in features for v in explain_gaps(f, constants + features, offers, notes)]
+    for variable in explained:
+        if len(variable.attribute.levels) == 1:
+            raise KonomiError("choice.never_varies", "attributes", name=variable.name)
     variables = {variable.name: variable for variable in explained + constants}
     if offers.is_none.any():
         variables[NONE] = Variable(Attribute(name=NONE, role="none"), None)

@@ -54,6 +54,10 @@ class Attribute:
     def is_binary(self) -> bool:
         return not self.levels and (self.low, self.high) == (0, 1) and self.numbers == (0, 1)
 
+    @property
+    def _empty_is_average(self) -> bool:
+        return (self.partial and not self.owner) or self.role == "position"
+
     @cached_property
     def average(self) -> Floats:
         """The columns of an average product: all levels alike, or the middle of the range."""
@@ -71,9 +75,7 @@ class Attribute:
         else:
             coded, empty = values.astype(float, copy=False)[None], np.isnan(values)
         if empty.any():
-            coded = np.where(
-                empty, self.average[:, None] if self.partial and not self.owner else 0, coded
-            )
+            coded = np.where(empty, self.average[:, None] if self._empty_is_average else 0, coded)
         return np.asarray(coded)
 
     def column_names(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Part-worths in plain sentences: what wins, by how much, and how surely."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -8,17 +8,75 @@ from scipy.special import expit
 
 from konomi.choice.coding import Attribute, Coding
 from konomi.choice.part_worths import PartWorths
+from konomi.choice.worth_tables import IMPORTANCE_DRAWS, add_importance, add_part_worths
 from konomi.core.arrays import Floats
-from konomi.core.result import Note, caution, finding
-from konomi.numerics.inference import SIGNIFICANCE, Estimate
+from konomi.core.messages import Message, say
+from konomi.core.result import Contents, Note, caution, finding
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval
 
 WIDE_RANGE = 7  # standard deviations
 
 
-def _head_to_head(estimate: Estimate, contrast: Floats) -> dict[str, Any]:
-    """How often the first of two products wins, if they differ only by this contrast."""
-    gap = estimate.of(contrast)
-    return {"share": expit(gap.estimate), "low": expit(gap.low), "high": expit(gap.high)}
+Effect = Callable[[Interval], Message]
+
+
+def head_to_head(gap: Interval) -> Message:
+    """How often the first of two products wins, if their utilities differ by this gap."""
+    return say("logit.chosen", share=expit(gap.estimate), low=expit(gap.low), high=expit(gap.high))
+
+
+def in_points(unit: Message) -> Effect:
+    return lambda gap: say("logit.ahead", gap=gap.estimate, low=gap.low, high=gap.high, unit=unit)
+
+
+def add_main_findings(
+    contents: Contents,
+    worths: PartWorths,
+    estimate: Estimate,
+    seed: int,
+    effect: Effect,
+    personal: Floats | None = None,
+) -> None:
+    """Importance and part-worths: their sentences, figures and tables."""
+    found, known = estimate.of(worths.contrasts), np.isfinite(estimate.covariance).all()
+    draws = (
+        estimate.draws(IMPORTANCE_DRAWS, seed) if known else np.tile(estimate.values, (2, 1))
+    ) @ worths.contrasts.T
+    importance, shares = add_importance(contents, worths, found.estimate, draws, personal)
+    if not known:
+        importance[["low", "high"]] = np.nan
+        contents.notes.append(
+            finding(
+                "logit.untested", name=importance["attribute"][0], share=importance["importance"][0]
+            )
+        )
+    else:
+        sentences = [
+            attribute_finding(worths, name, estimate, effect) for name in importance["attribute"]
+        ]
+        if all(note.message.id in ("logit.no_difference", "logit.no_effect") for note in sentences):
+            contents.notes.append(finding("logit.nothing_clear"))
+        elif len(importance) > 1:
+            contents.notes.append(importance_finding(importance, shares))
+        contents.notes += divided_finding(importance) + sentences
+    contents.notes += range_cautions(worths.coding)
+    add_part_worths(contents, worths, found, say("word.part_worths"))
+
+
+def divided_finding(importance: pd.DataFrame) -> list[Note]:
+    """Where what matters most to the typical person is not what leads the mean part-worths."""
+    row = int(importance.get("mean_importance", importance["importance"]).fillna(0).argmax())
+    if not row:
+        return []
+    top = importance.iloc[row]
+    return [
+        finding(
+            "population.divides",
+            name=top["attribute"],
+            own=top["mean_importance"],
+            pooled=top["importance"],
+        )
+    ]
 
 
 def round_step(attribute: Attribute) -> float:
@@ -29,7 +87,7 @@ def round_step(attribute: Attribute) -> float:
     return min(step, attribute.high - attribute.low)
 
 
-def attribute_finding(worths: PartWorths, name: str, estimate: Estimate) -> Note:
+def attribute_finding(worths: PartWorths, name: str, estimate: Estimate, effect: Effect) -> Note:
     attribute = worths.coding.attributes[name]
     contrasts = worths.contrasts[worths.rows[name]]
     p_value = estimate.wald_p(contrasts[1:] - contrasts[0])
@@ -42,7 +100,7 @@ def attribute_finding(worths: PartWorths, name: str, estimate: Estimate) -> Note
         step = 1 if attribute.is_binary else round_step(attribute)
         contrast = (contrasts[best] - contrasts[worst]) * step / (attribute.high - attribute.low)
         kind = ("without", "with")[best] if attribute.is_binary else ("lower", "higher")[best]
-        return finding(f"logit.{kind}", name=name, step=step, **_head_to_head(estimate, contrast))
+        return finding(f"logit.{kind}", name=name, step=step, effect=effect(estimate.of(contrast)))
 
     levels = attribute.levels
     rivals = order[1:][estimate.of(contrasts[best] - contrasts[order[1:]]).p_value >= SIGNIFICANCE]
@@ -50,11 +108,11 @@ def attribute_finding(worths: PartWorths, name: str, estimate: Estimate) -> Note
     if len(rivals):
         tied = [levels[level] for level in rivals if level != worst]
         if tied:
-            against_worst = _head_to_head(estimate, contrasts[best] - contrasts[worst])
-            return finding("logit.joint_lead", tied=tied, **names, **against_worst)
+            against_worst = effect(estimate.of(contrasts[best] - contrasts[worst]))
+            return finding("logit.joint_lead", tied=tied, **names, effect=against_worst)
     kind = "wins" if len(levels) > 2 else "wins_pair"
     return finding(
-        f"logit.{kind}", **names, **_head_to_head(estimate, contrasts[best] - contrasts[second])
+        f"logit.{kind}", **names, effect=effect(estimate.of(contrasts[best] - contrasts[second]))
     )
 
 

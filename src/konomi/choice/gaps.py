@@ -43,7 +43,9 @@ def explain_gaps(
                 ]
                 notes.append(reading("choice.specific", name=name, levels=levels))
                 fields = {"owner": owner.name, "shown_for": (*shown.tolist(),)}
-                return [variable.changed(partial=bool(hidden.any()), **fields)]
+                return [
+                    variable.changed(partial=bool((empty & shown[owner.values]).any()), **fields)
+                ]
 
     by_alternative = shown_for(offers.alternative.codes, len(offers.alternative.names)) is not None
     common = empty[judged].sum() >= max(FEWEST_FOR_A_LEVEL, cells.RARE * len(judged))

@@ -1,5 +1,6 @@
 """How well a fit predicts the tasks that were held out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,8 @@ from konomi.choice.layouts.offers import run_starts
 from konomi.choice.read import ChoiceData
 from konomi.choice.tasks import Tasks, hits
 from konomi.choice.tastes import Tastes
-from konomi.core.arrays import Floats
+from konomi.choice.utilities import KnownShares
+from konomi.core.arrays import Floats, Ints
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import NONE, say
 from konomi.core.parallel import each
@@ -104,20 +106,40 @@ def _likelihoods(tastes: Tastes, tasks: Tasks, people: slice) -> Floats:
     return np.asarray(sum(found))
 
 
+def _fixed(held: Tasks, weights: Floats) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+    """Each fixed task's tasks and offers, its respondents' shares of the weight, and its actual
+    shares.
+    """
+    offers = held.offers
+    for rows, shown in fixed_tasks(held):
+        if offers.worst is None or not offers.worst[rows[0]]:
+            part = weights[rows] / weights[rows].sum()
+            yield rows, shown, part, part @ (offers.rank[shown] == 1)
+
+
 def _shares(held: Tasks, predicted: Floats, weights: Floats) -> pd.DataFrame:
     offers, records = held.offers, []
     names = np.array([*offers.alternative.names, NONE], object)
     codes = offers.of_products(offers.alternative.codes.astype(int), -1)
-    for rows, shown in fixed_tasks(held):
-        if offers.worst is None or not offers.worst[rows[0]]:
-            task, share = (
-                offers.task.values[offers.task.codes[rows[0]]],
-                weights[rows] / weights[rows].sum(),
-            )
-            columns = (
-                names[codes[shown[0]]],
-                share @ predicted[shown],
-                share @ (offers.rank[shown] == 1),
-            )
-            records += [(label(task), *record) for record in zip(*columns, strict=True)]
+    for rows, shown, part, actual in _fixed(held, weights):
+        task = label(offers.task.values[offers.task.codes[rows[0]]])
+        columns = names[codes[shown[0]]], part @ predicted[shown], actual
+        records += [(task, *record) for record in zip(*columns, strict=True)]
     return pd.DataFrame(records, columns=["task", "alternative", "predicted_share", "actual_share"])
+
+
+def known_shares(data: ChoiceData) -> tuple[KnownShares, ...]:
+    """The fixed holdout tasks, for tuning a simulator."""
+    held = data.held_out
+    if held is None:
+        return ()
+    weights = data.people.weights[
+        np.searchsorted(data.tasks.respondent_codes, held.offers.person.codes)
+    ]
+    fixed = list(_fixed(held, weights))
+    if not fixed:
+        return ()
+    design = np.hstack([held.design(people) for people in held.blocks])
+    return tuple(
+        KnownShares((part @ design[:, shown]).T, actual) for _, shown, part, actual in fixed
+    )

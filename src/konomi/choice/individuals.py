@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.part_worths import PartWorths, as_shares
-from konomi.choice.profiles import profile_variables
 from konomi.choice.read import ChoiceData
 from konomi.choice.result import ChoiceResult
 from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Floats, Singles
-from konomi.core.messages import say
+from konomi.core.messages import Message, say
 from konomi.core.parallel import each
 from konomi.core.result import Contents, View
 from konomi.core.tags import stored
@@ -25,13 +24,19 @@ def draws_to_keep(people: int, size: int) -> int:
 
 
 def add_individual_table(
-    contents: Contents, ids: pd.DataFrame, name: str, columns: list[str], values: Floats, style: str
+    contents: Contents,
+    ids: pd.DataFrame,
+    name: str,
+    columns: list[str],
+    values: Floats,
+    style: str,
+    caption: Message | None = None,
 ) -> None:
     """A row for each respondent, under the user's own labels."""
     columns = [f"{column}." if column in ids else column for column in columns]
     view = View(
         say(f"population.{name}"),
-        say(f"population.{name}_caption"),
+        caption or say(f"population.{name}_caption"),
         "appendix",
         headings={column: column for column in columns},
         styles=dict.fromkeys(columns, style),
@@ -44,14 +49,13 @@ def add_individual_table(
 class Respondents:
     ids: pd.DataFrame
     weights: Floats
-    variables: pd.DataFrame
     means: Floats  # by respondent and coefficient
     draws: Singles  # by respondent, draw and coefficient
 
     @classmethod
     def of(cls, data: ChoiceData, means: Floats, draws: Singles) -> "Respondents":
         ids = pd.DataFrame({"respondent": data.people.ids})
-        return cls(ids, data.people.weights, profile_variables(data, ()), means, draws)
+        return cls(ids, data.people.weights, means, draws)
 
     @property
     def tastes(self) -> Tastes:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import TIMES, Coding
-from konomi.choice.findings import attribute_finding, importance_finding, range_cautions
+from konomi.choice.findings import add_main_findings, head_to_head
 from konomi.choice.fitted_shares import fitted_shares
 from konomi.choice.holdout import report_holdout
 from konomi.choice.likelihood import Likelihood
@@ -14,10 +14,10 @@ from konomi.choice.logit_fit import fit_logit, likelihood_ratios
 from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths, interaction_cells
 from konomi.choice.read import ChoiceData
-from konomi.choice.result import ChoiceResult
+from konomi.choice.result import ChoiceResult, model_fields
 from konomi.choice.tastes import Tastes
-from konomi.choice.uncertainty import uncertainty
-from konomi.choice.worth_tables import IMPORTANCE_DRAWS, add_importance, add_part_worths
+from konomi.choice.uncertainty import Uncertainty, uncertainty
+from konomi.choice.utilities import Utilities
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.messages import NONE, say
@@ -43,6 +43,11 @@ class LogitResult(ChoiceResult):
     def own_tastes(self) -> tuple[None, Tastes]:
         return None, Tastes.equally(self.beta[None, None])
 
+    def utilities(self) -> Utilities:
+        return self.pooled_utilities(
+            Estimate(self.beta, self.covariance, len(self.sample.weights) - 1 or np.inf)
+        )
+
 
 @analysis
 def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> LogitResult:
@@ -61,7 +66,7 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
     contents = Contents()
     if fit.separated:
         contents.notes.append(caution("logit.firth", names=fit.runaway_names(coding)))
-    ordinary, clustered, estimate = uncertainty(
+    errors = uncertainty(
         fit.beta,
         inverse(fit.at.information),
         fit.at.scatter,
@@ -69,13 +74,14 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
         contents.notes,
         fit.separated,
     )
+    estimate = errors.trusted
     tests = _tests(coding, tested, ratios, estimate)
-    _add_part_worths(contents, PartWorths.of(coding), estimate, seed)
-    _add_interactions(contents, coding, tests, estimate)
+    add_main_findings(contents, PartWorths.of(coding), estimate, seed, head_to_head)
+    add_interactions(contents, coding, estimate)
     contents.notes.append(finding("logit.fit", hits=fitted.hit_rate, chance=fitted.chance_rate))
     contents.add_table(
         "coefficients",
-        _coefficients(coding, estimate, ordinary, clustered),
+        coefficient_table(coding, errors),
         View(say("logit.coefficients"), say("logit.coefficients_caption"), place="summary"),
     )
     contents.add_table("tests", tests, View(say("logit.tests"), say("logit.tests_caption")))
@@ -105,17 +111,14 @@ def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> 
         title=say("logit.title"),
         stats=stats,
         **contents.fields(data.notes),
-        coding=coding,
-        layout=data.layout,
+        **model_fields(data),
         beta=fit.beta,
         covariance=estimate.covariance,
     )
 
 
-def _coefficients(
-    coding: Coding, estimate: Estimate, ordinary: Floats, clustered: Floats
-) -> pd.DataFrame:
-    found = estimate.each()
+def coefficient_table(coding: Coding, errors: Uncertainty) -> pd.DataFrame:
+    ordinary, clustered, found = errors.ordinary, errors.clustered, errors.trusted.each()
     return pd.DataFrame(
         {
             "term": [coefficient.name for coefficient in coding.coefficients],
@@ -147,26 +150,10 @@ def _tests(
     )
 
 
-def _add_part_worths(contents: Contents, worths: PartWorths, estimate: Estimate, seed: int) -> None:
-    found = estimate.of(worths.contrasts)
-    draws = estimate.draws(IMPORTANCE_DRAWS, seed) @ worths.contrasts.T
-    importance, shares = add_importance(contents, worths, found.estimate, draws)
-    sentences = [attribute_finding(worths, name, estimate) for name in importance["attribute"]]
-    if all(note.message.id in ("logit.no_difference", "logit.no_effect") for note in sentences):
-        contents.notes.append(finding("logit.nothing_clear"))
-    elif len(importance) > 1:
-        contents.notes.append(importance_finding(importance, shares))
-    contents.notes += sentences + range_cautions(worths.coding)
-    add_part_worths(contents, worths, found, say("word.part_worths"))
-
-
-def _add_interactions(
-    contents: Contents, coding: Coding, tests: pd.DataFrame, estimate: Estimate
-) -> None:
-    p_values = dict(zip(tests["attribute"], tests["clustered_p_value"], strict=True))
+def add_interactions(contents: Contents, coding: Coding, estimate: Estimate) -> None:
     for term in coding.terms:
         if len(term) > 1:
-            p_value = p_values[TIMES.join(term)]
+            p_value = estimate.wald_p(np.eye(coding.size)[coding.involving(term)])
             kind = "interaction" if p_value < SIGNIFICANCE else "no_interaction"
             contents.notes.append(
                 finding(f"logit.{kind}", first=term[0], second=term[1], p=p_value)

@@ -74,14 +74,18 @@ def _pilot(likelihood: Likelihood) -> tuple[Floats, Evaluation, Floats] | None:
 def _from_zero(likelihood: Likelihood, coding: Coding) -> tuple[Floats, Evaluation, Floats]:
     zero = np.zeros(likelihood.size)
     at = likelihood.at(zero)
-    tangled = [coding.coefficients[index] for index in dependent_columns(at.information)]
+    refuse_collinear(at.information, coding)
+    return zero, at, at.information / likelihood.stages
+
+
+def refuse_collinear(cross_products: Floats, coding: Coding) -> None:
+    tangled = [coding.coefficients[index] for index in dependent_columns(cross_products)]
     if len(tangled) == 1:
         raise KonomiError("choice.never_varies", "attributes", name=tangled[0].name)
     if tangled:
         roles = {coding.attributes[name].role for c in tangled for name in c.attributes}
         message = "collinear_constants" if roles & {"alternative", "position"} else "collinear"
         raise KonomiError(f"choice.{message}", "attributes", names=[c.name for c in tangled])
-    return zero, at, at.information / likelihood.stages
 
 
 def _newton(

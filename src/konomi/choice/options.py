@@ -18,33 +18,43 @@ from konomi.io.options import TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaskOptions(TableOptions):
+class SampleOptions(TableOptions):
+    levels: Annotated[Any, FILE] = None
+    weight: Annotated[str | None, COLUMN] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskOptions(SampleOptions):
     """What choice data and MaxDiff data share."""
 
     choice: Annotated[tuple[str, ...], COLUMNS] = ()
     task: Annotated[str | None, COLUMN] = None
     alternative: Annotated[str | None, COLUMN] = None
     design: Annotated[Any, FILE] = None
-    levels: Annotated[Any, FILE] = None
     version: Annotated[str | None, COLUMN] = None
     skip_unanswered: Annotated[bool | None, FLAG] = None
-    weight: Annotated[str | None, COLUMN] = None
     holdout: Annotated[int | None, whole_number(0, 100_000)] = None
     holdout_tasks: Annotated[tuple[str, ...], NAMES] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChoiceOptions(TaskOptions):
-    rank: Annotated[tuple[str, ...], COLUMNS] = ()
-    alternatives: Annotated[tuple[str, ...], NAMES] = ()
-    available: Annotated[str | None, COLUMN] = None
-    none: Annotated[str | None, TEXT] = None
-    would_buy: Annotated[tuple[str, ...], COLUMNS] = ()
+class AttributeOptions(SampleOptions):
+    """What choice data and cards share."""
+
     attributes: Annotated[tuple[str, ...], COLUMNS] = ()
     ignore: Annotated[tuple[str, ...], COLUMNS] = ()
     linear: Annotated[tuple[str, ...], COLUMNS] = ()
     categorical: Annotated[tuple[str, ...], COLUMNS] = ()
     groups: Annotated[tuple[str, ...], ASSIGNMENTS] = ()
-    constants: Annotated[bool | None, FLAG] = None
     interactions: Annotated[tuple[str, ...], PRODUCTS] = ()
     baseline: Annotated[tuple[str, ...], ASSIGNMENTS] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoiceOptions(AttributeOptions, TaskOptions):
+    rank: Annotated[tuple[str, ...], COLUMNS] = ()
+    alternatives: Annotated[tuple[str, ...], NAMES] = ()
+    available: Annotated[str | None, COLUMN] = None
+    none: Annotated[str | None, TEXT] = None
+    would_buy: Annotated[tuple[str, ...], COLUMNS] = ()
+    constants: Annotated[bool | None, FLAG] = None

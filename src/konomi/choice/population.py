@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from konomi.choice.findings import importance_finding, range_cautions
+from konomi.choice.findings import divided_finding, importance_finding, range_cautions
 from konomi.choice.part_worths import PartWorths, as_shares
 from konomi.choice.price import Price, add_willingness_to_pay
 from konomi.choice.worth_tables import add_importance, add_part_worths
@@ -105,12 +105,7 @@ class Population:
     def _importance_findings(self, importance: pd.DataFrame, draws: Floats) -> list[Note]:
         if len(importance) < 2:
             return []
-        notes = [importance_finding(importance, draws)]
-        if row := int(importance["mean_importance"].argmax()):
-            top = importance.iloc[row]
-            shares = {"own": top["mean_importance"], "pooled": top["importance"]}
-            notes.append(finding("population.divides", name=top["attribute"], **shares))
-        return notes
+        return [importance_finding(importance, draws), *divided_finding(importance)]
 
     def _attribute_finding(self, name: str) -> Note:
         attribute, rows = self.worths.coding.attributes[name], self.worths.rows[name]

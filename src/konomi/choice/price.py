@@ -20,6 +20,10 @@ _PRICE = re.compile(
 )
 
 
+def is_price_name(name: str) -> bool:
+    return bool(_PRICE.fullmatch(fold(name)))
+
+
 def feature(coding: Coding, name: str, parameter: str) -> Attribute:
     """The attribute that an option names."""
     names = [known for known, a in coding.attributes.items() if a.describes_product]
@@ -40,7 +44,7 @@ class Price:
                 raise KonomiError("price.not_amounts", "price", name=attribute.name)
         else:
             amounts = [a for a in worths.coding.attributes.values() if _has_amounts(a)]
-            likely = [a for a in amounts if _PRICE.fullmatch(fold(a.name))]
+            likely = [a for a in amounts if is_price_name(a.name)]
             likely = likely or [a for a in amounts if re.match(CURRENCY, a.unit)]
             if len(likely) != 1:
                 return None
@@ -83,7 +87,12 @@ def upgrades(worths: PartWorths, price: Price) -> tuple[dict[str, list[str]], Fl
 
 
 def add_willingness_to_pay(
-    contents: Contents, worths: PartWorths, price: Price, mean: Floats, draws: Floats
+    contents: Contents,
+    worths: PartWorths,
+    price: Price,
+    mean: Floats,
+    draws: Floats,
+    name: str = "willingness_to_pay",
 ) -> None:
     """Ratios of the mean coefficients. A mean of people's own ratios need not even exist."""
     labels, contrasts = upgrades(worths, price)
@@ -95,4 +104,4 @@ def add_willingness_to_pay(
         ratio = contrasts @ mean / -(mean @ price.slope)
         table = pd.DataFrame({**labels, "wtp": ratio, "low": found.low, "high": found.high})
         view = View(say("price.wtp"), say("price.wtp_caption", name=price.attribute.name))
-        contents.add_table("willingness_to_pay", table, view)
+        contents.add_table(name, table, view)

@@ -9,7 +9,7 @@ from konomi.choice.coding import Coding
 from konomi.choice.layouts import empty_products, names
 from konomi.choice.layouts.offers import Ids, Offers, Stacked
 from konomi.choice.layouts.recognise import Layout, read_offers
-from konomi.choice.options import ChoiceOptions, TaskOptions
+from konomi.choice.options import ChoiceOptions, SampleOptions, TaskOptions
 from konomi.choice.people import People, raw_weights, read_people
 from konomi.choice.tasks import Tasks
 from konomi.choice.variables import Kind
@@ -32,7 +32,7 @@ class ChoiceData:
     notes: tuple[Note, ...]
     origin: Origin
     source: Table
-    options: TaskOptions
+    options: SampleOptions
     held_out: Tasks | None = None
 
     @property
@@ -106,7 +106,7 @@ def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
     return assemble(tasks.noting(*notes), table, person, others, layout, kinds, source, options)
 
 
-def without_weightless(offers: Offers, table: Table, person: Ids, options: TaskOptions) -> Offers:
+def without_weightless(offers: Offers, table: Table, person: Ids, options: SampleOptions) -> Offers:
     weights = raw_weights(table, person, table.find(options.weight, "weight"))
     if not (weightless := weights[offers.person.codes] == 0).any():
         return offers
@@ -114,7 +114,7 @@ def without_weightless(offers: Offers, table: Table, person: Ids, options: TaskO
     return offers.keeping_tasks(~weightless).noting(note)
 
 
-def unclaimed(table: Table, used: Collection[str | None], options: TaskOptions) -> list[str]:
+def unclaimed(table: Table, used: Collection[str | None], options: SampleOptions) -> list[str]:
     """The columns that may describe respondents."""
     taken = {*used, table.codebook.respondent, table.find(options.weight, "weight")}
     return [column for column in table.columns if column not in taken]
@@ -128,7 +128,7 @@ def assemble(
     layout: Layout,
     kinds: Mapping[str, Kind],
     source: Table,
-    options: TaskOptions,
+    options: SampleOptions,
 ) -> ChoiceData:
     """Join the tasks to their respondents, and set the holdout apart."""
     kept, notes, respondent = tasks.respondent_codes, list[Note](), table.codebook.respondent
@@ -138,8 +138,10 @@ def assemble(
     if unused := [c for c in others if c not in people.variables.columns and c not in tasks.values]:
         notes.append(reading("choice.unused", columns=unused))
     who = "choice.respondent_column" if respondent else "choice.no_respondent_column"
-    size = reading(who, column=respondent, people=len(people), tasks=tasks.offers.questions)
-    fitted, held = held_out.split(tasks, options)
+    size, fitted, held = reading("conjoint.respondents", people=len(people)), tasks, None
+    if isinstance(options, TaskOptions):
+        size = reading(who, column=respondent, people=len(people), tasks=tasks.offers.questions)
+        fitted, held = held_out.split(tasks, options)
     return ChoiceData(
         tasks=fitted,
         people=people,

@@ -8,19 +8,50 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import Coding
+from konomi.choice.holdout import known_shares
 from konomi.choice.layouts.recognise import Layout
+from konomi.choice.menu import Menu
 from konomi.choice.new_tasks import NewTasks, read_new_tasks
+from konomi.choice.read import ChoiceData
 from konomi.choice.tastes import Tastes
+from konomi.choice.utilities import REPLICATES, KnownShares, Sample, Utilities
+from konomi.core.attachments import WhatIf
 from konomi.core.errors import KonomiError
 from konomi.core.parallel import each, working
 from konomi.core.result import Result
 from konomi.io.values import label, match_ids
+from konomi.numerics.inference import Estimate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ChoiceResult(Result, ABC):
     coding: Coding
     layout: Layout
+    sample: Sample
+    known: tuple[KnownShares, ...] = ()
+
+    @abstractmethod
+    def utilities(self) -> Utilities:
+        """What the market simulator reads."""
+
+    def pooled_utilities(self, estimate: Estimate, **flags: Any) -> Utilities:
+        draws = estimate.draws(REPLICATES, 0)[:, None, None]
+        tastes = Tastes.equally(estimate.values[None, None])
+        return Utilities(
+            self.coding,
+            tastes,
+            self.sample,
+            lambda number, _: Tastes.equally(draws[number]),
+            self.known,
+            **flags,
+        )
+
+    def what_if(self) -> WhatIf | None:
+        utilities = self.utilities()
+        menu, (betas, weights) = Menu.of(utilities.coding), utilities.units()
+        if not menu.values:
+            return None
+        return menu.what_if(betas, weights[0], not utilities.on_logit_scale and len(betas) > 1)
 
     @abstractmethod
     def market_tastes(self, new: NewTasks) -> Tastes:
@@ -56,3 +87,13 @@ class ChoiceResult(Result, ABC):
             unknown = label(new.ids[int(np.argmin(rows))])
             raise KonomiError("choice.unknown_respondent", "individual", id=unknown)
         return tastes.of_people(rows)
+
+
+def model_fields(data: ChoiceData) -> dict[str, Any]:
+    """The fields of a `ChoiceResult` that the data alone decides."""
+    return {
+        "coding": data.coding,
+        "layout": data.layout,
+        "sample": Sample.of(data),
+        "known": known_shares(data),
+    }

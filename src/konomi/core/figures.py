@@ -55,7 +55,7 @@ class Bars(Figure):
 @stored("lines")
 @dataclass(frozen=True, kw_only=True)
 class Lines(Figure):
-    x: tuple[float, ...]
+    x: tuple[Any, ...]
     x_label: Message
     series: tuple[Series, ...]
     marked: float | None = None

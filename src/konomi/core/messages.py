@@ -33,6 +33,8 @@ NOT_SHOWN = "(not shown)"
 NO_ANSWER = "(no answer)"
 CONSTANT = "(constant)"
 OTHER = "(other)"
+PROPOSAL = "(proposal)"
+STAND_IN = "(stand-in)"
 _OWN_LABELS = {
     NONE: "word.none",
     ALTERNATIVE: "word.alternative",
@@ -40,6 +42,8 @@ _OWN_LABELS = {
     NO_ANSWER: "word.no_answer",
     CONSTANT: "word.constant",
     OTHER: "word.other",
+    PROPOSAL: "word.proposal",
+    STAND_IN: "word.stand_in",
 }
 _OWN_LABEL = re.compile("|".join(map(re.escape, _OWN_LABELS)))
 

@@ -1,7 +1,7 @@
 """Roles that parameters carry in `Annotated`, so that every front end reads them alike.
 
 A role turns what a person typed, or a program passed, into the value that the analysis sees.
-The help text of a parameter is the message `option.<name>`.
+The help text of a parameter is the message `option.<analysis>_<name>`, or else `option.<name>`.
 """
 
 import csv
@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, Self
 
 from konomi.core.errors import KonomiError, suggest
-from konomi.core.messages import LANGUAGES, Message, say
+from konomi.core.messages import LANGUAGES, Message, area_texts, say
 
 DEFAULT_SEED = 1
-LONGEST_RANGE = 10_000
+LONGEST_RANGE, LARGEST_COUNT = 10_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def _counts(value: Any) -> tuple[int, ...]:
     counts: set[int] = set()
     for item in split_list(value) if isinstance(value, str) else _items(value):
         ends = [_whole(end) for end in re.split("[-–~〜～]", str(item))]
-        if len(ends) > 2 or not 1 <= ends[0] <= ends[-1] <= LONGEST_RANGE:
+        if len(ends) > 2 or not 1 <= ends[0] <= ends[-1] <= min(
+            ends[0] + LONGEST_RANGE, LARGEST_COUNT
+        ):
             raise ValueError
         counts.update(range(ends[0], ends[-1] + 1))
     if not counts:
@@ -81,6 +83,20 @@ def _assignments(value: Any) -> tuple[str, ...]:
     if not all(re.search(".[=<>]", text) for text in texts):
         raise ValueError
     return texts
+
+
+def _conditions(value: Any) -> tuple[str, ...]:
+    """A mapping, as a study file's inline table is, becomes `brand=A,B & size=S`."""
+    items = [value] if isinstance(value, Mapping) else _items(value)
+    return tuple(" & ".join(_assignments(item)) for item in items)
+
+
+def _span(value: Any) -> tuple[float, ...]:
+    ends = re.split(r"(?<=\d)\s*[-–~〜～,]", value) if isinstance(value, str) else _items(value)
+    low, high = map(float, ends)
+    if not low < high:
+        raise ValueError
+    return low, high
 
 
 def _products(value: Any) -> tuple[str, ...]:
@@ -129,6 +145,8 @@ COLUMNS = Role("columns", _names, say("error.expect_names"), lists=True)
 NAMES = Role("list", _names, say("error.expect_names"), lists=True)
 RANGE = Role("range", _counts, say("error.expect_range"))
 ASSIGNMENTS = Role("name=values", _assignments, say("error.expect_assignment"), repeats=True)
+CONDITIONS = Role("a=x & b=y", _conditions, say("error.expect_assignment"), repeats=True)
+SPAN = Role("low-high", _span, say("error.expect_span"))
 PRODUCTS = Role("a*b", _products, say("error.expect_names"), lists=True)
 FLAG = Role("flag", _flag, say("error.expect_flag"))
 FILE = Role("file", _source, say("error.expect_name"))
@@ -142,9 +160,9 @@ class Parameter(NamedTuple):
     role: Role
     default: Any
 
-    @property
-    def help(self) -> Message:
-        return say(f"option.{self.name}")
+    def help(self, analysis: str) -> Message:
+        own = f"{analysis}_{self.name}"
+        return say(f"option.{own if own in area_texts('option') else self.name}")
 
     @property
     def required(self) -> bool:

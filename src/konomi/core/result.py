@@ -11,6 +11,7 @@ from typing import Any, Literal, NoReturn, get_args
 import pandas as pd
 
 from konomi.core import storage
+from konomi.core.attachments import Attachment, WhatIf
 from konomi.core.errors import KonomiError
 from konomi.core.figures import Figure
 from konomi.core.files import PathLike, write_files
@@ -118,18 +119,23 @@ class Result:
     views: Mapping[str, View]
     figures: Mapping[str, Figure]
     notes: tuple[Note, ...]
+    attachments: Mapping[str, Attachment] = field(default_factory=dict)
     provenance: Provenance = Provenance()
 
     def __post_init__(self) -> None:
         stats = {name: _scalar(value) for name, value in self.stats.items()}
         object.__setattr__(self, "stats", _FrozenDict(stats))
-        for name in ("tables", "views", "figures"):
+        for name in ("tables", "views", "figures", "attachments"):
             object.__setattr__(self, name, _FrozenDict(getattr(self, name)))
 
     @property
     def origin(self) -> Origin:
         """This result as the input of another analysis."""
         return Origin(getattr(self, "_path", None), self.provenance.origin.sha256)
+
+    def what_if(self) -> WhatIf | None:
+        """The market that a reader of the report can change, if there is one."""
+        return next((own for own in self.attachments.values() if isinstance(own, WhatIf)), None)
 
     def notes_of(self, kind: NoteKind) -> tuple[Note, ...]:
         return tuple(note for note in self.notes if note.kind == kind)
@@ -188,6 +194,7 @@ class Contents:
         self.views: dict[str, View] = {}
         self.figures: dict[str, Figure] = {}
         self.notes: list[Note] = []
+        self.attachments: dict[str, Attachment] = {}
 
     def add_table(self, name: str, table: pd.DataFrame, view: View) -> None:
         self.tables[name], self.views[name] = table, view

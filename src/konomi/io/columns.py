@@ -24,6 +24,9 @@ class TextColumn(NamedTuple):
     def of(cls, strings: Any) -> "TextColumn":
         encoded = pa.chunked_array(strings).fill_null("").dictionary_encode().combine_chunks()
         texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\ufeff\u200b\x1a")
+        # Konomi's own CSV files guard text such as +5GB from spreadsheets with an apostrophe.
+        if pc.any(pc.starts_with(texts, "'")).as_py():
+            texts = pc.replace_substring_regex(texts, r"^'([-=+@])", r"\1")
         return cls(encoded.indices.to_numpy(), texts)
 
     def matches(self, pattern: str) -> Bools:

@@ -42,7 +42,7 @@ def check_size(name: Any, size: int = 0, columns: int = 0) -> None:
 
 
 def delimited_grid(content: bytes, name: str, encoding: str | None) -> Grid:
-    text, encoding = _decode(content, name, encoding)
+    text, encoding = decoded(content, name, encoding)
     delimiter, width = _delimiter(text[:SAMPLE_CHARACTERS])
     check_size(name, columns=width)
     columns = _parse_rectangle(text, delimiter, width) or _parse_ragged(text, delimiter, name)
@@ -50,7 +50,7 @@ def delimited_grid(content: bytes, name: str, encoding: str | None) -> Grid:
     return Grid(columns, delimiter, [how])
 
 
-def _decode(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
+def decoded(content: bytes, name: str, encoding: str | None) -> tuple[str, str]:
     if encoding:
         try:
             return content.decode(encoding).removeprefix("\ufeff"), encoding

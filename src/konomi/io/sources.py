@@ -33,7 +33,7 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
     if isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         path = _example(given) if given.startswith(EXAMPLE_PREFIX) else Path(given).expanduser()
-        content = _content(path)
+        content = file_content(path)
         frame, codebook = _parse(content, path, options)
         origin = Origin(given, hashlib.sha256(content).hexdigest())
     else:
@@ -42,7 +42,7 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
     size = reading("io.read", file=codebook.name, rows=len(frame), columns=frame.shape[1])
     notes = (size, *codebook.notes)
     if origin.source and origin.source.startswith(EXAMPLE_PREFIX):
-        notes += (reading(f"io.credit_{path.stem}"),)
+        notes += (reading(f"io.credit_{path.stem.partition('_')[0]}"),)
     return Table(frame, replace(codebook, notes=notes), origin)
 
 
@@ -51,7 +51,7 @@ def _example(given: str) -> Path:
     return files[pick(given.removeprefix(EXAMPLE_PREFIX), files, "io.no_example", "data")]
 
 
-def _content(path: Path) -> bytes:
+def file_content(path: Path) -> bytes:
     try:
         check_size(path.name, path.stat().st_size)
         return path.read_bytes()

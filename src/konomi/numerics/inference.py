@@ -24,6 +24,19 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
+def proportion_interval(share: Any, base: Any) -> tuple[Any, Any]:
+    """Wilson's 95% interval, which holds near 0 and 1 and on small bases."""
+    pull, share = special.ndtri(1 - SIGNIFICANCE / 2) ** 2 / base, np.clip(share, 0, 1)
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return tuple(np.clip((share + pull / 2 + side * margin) / (1 + pull), 0, 1) for side in (-1, 1))
+
+
+def cramers_v(counts: Any) -> float:
+    counts = counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0]
+    inertia = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1
+    return float(np.sqrt(inertia / (min(counts.shape) - 1))) if inertia > 1e-14 else 0.0
+
+
 class Interval(NamedTuple):
     estimate: Any
     std_error: Any
@@ -87,7 +100,7 @@ class Estimate:
 
     def draws(self, count: int, seed: int) -> Floats:
         """Plausible values, one set a row, for intervals of anything computed from them."""
-        random, scale = np.random.default_rng(seed), np.sqrt(np.diag(self.covariance))
+        random, scale = np.random.default_rng(seed), np.sqrt(np.diag(self.covariance)) + 1e-150
         values, vectors = np.linalg.eigh(self.covariance / np.outer(scale, scale))
         root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T * scale
         noise = random.standard_normal((count, len(scale))) @ root

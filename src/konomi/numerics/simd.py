@@ -9,7 +9,7 @@ Lanes have the precision of the array that they came from. A plain number adopts
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from llvmlite import ir
@@ -111,6 +111,7 @@ def _any_above(builder: Any, a: Any, b: Any) -> Any:
 
 
 maximum = _lanewise(_maximum)
+above = _lanewise(lambda ir, a, b: ir.uitofp(ir.fcmp_ordered(">", a, b), a.type))  # 1 or 0
 any_above = _lanewise(_any_above, types.boolean)
 
 
@@ -239,3 +240,8 @@ def aligned_zeros(size: int, dtype: Any = np.float64) -> Any:
     space = np.zeros(size + 16, dtype)
     skip = (64 - np.intp(space.ctypes.data) % 64) % 64 // space.itemsize
     return space[skip : skip + size]
+
+
+def aligned(shape: tuple[int, ...]) -> Any:
+    """The same in single precision, for code that is not compiled."""
+    return cast(Any, aligned_zeros).py_func(math.prod(shape), np.float32).reshape(shape)

@@ -7,13 +7,16 @@ from scipy.stats import qmc
 from konomi.core.arrays import Floats
 
 
-def normal_points(count: int, dimensions: int, seed: object = 0) -> Floats:
-    """Scrambled Sobol points, one a row. `count` is a power of two."""
-    uniform = qmc.Sobol(dimensions, rng=np.random.default_rng(seed)).random(count)  # type: ignore[arg-type]
-    return np.asarray(ndtri(uniform + 2.0**-31))  # the middle of each cell, which is never 0
+def uniform_points(count: int, dimensions: int, seed: int = 0) -> Floats:
+    """Scrambled Sobol points, one a row, never exactly 0. `count` is a power of two."""
+    return qmc.Sobol(dimensions, rng=np.random.default_rng(seed)).random(count) + 2.0**-31
 
 
-def balanced_points(count: int, dimensions: int, seed: object = 0) -> Floats:
+def normal_points(count: int, dimensions: int, seed: int = 0) -> Floats:
+    return np.asarray(ndtri(uniform_points(count, dimensions, seed)))
+
+
+def balanced_points(count: int, dimensions: int, seed: int = 0) -> Floats:
     """The same, with a mean of exactly 0 and a covariance of exactly I."""
     half = normal_points(count // 2, dimensions, seed)
     half = half @ np.linalg.inv(np.linalg.cholesky(half.T @ half / len(half))).T

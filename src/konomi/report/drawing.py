@@ -171,9 +171,17 @@ def _heat_map(figure: HeatMap) -> Canvas:
 def _lines(figure: Lines) -> Canvas:
     canvas = Canvas()
     canvas.height = 220
-    values = _numbers(*(series.values for series in figure.series)) or [0.0]
-    step = 10.0 ** -int(figure.style[:-1])
-    ticks = round_ticks(min(values) - 3 * step, max(values) + 3 * step, 5)
+    values = _numbers(*(own for s in figure.series for own in (s.values, s.low, s.high))) or [0.0]
+    step = max(np.ptp(values), abs(values[0]), 1e-9) / 1e3
+    if figure.style[:-1].isdigit():  # no two ticks may print alike
+        step = 10.0 ** -(int(figure.style[:-1]) + 2 * figure.style.endswith("%"))
+    floor = 0 if 0 <= min(values) < 3 * step else min(values) - 3 * step
+    ceiling = (
+        1
+        if figure.style.endswith("%") and 1 - 3 * step < max(values) <= 1
+        else max(values) + 3 * step
+    )
+    ticks = round_ticks(floor, ceiling, 5)
     tick_texts = [format_number(float(tick), figure.style) for tick in ticks]
     names = [show(series.name) if len(figure.series) > 1 else "" for series in figure.series]
     left = max(text_width(text, SMALL) for text in tick_texts) + GAP
@@ -188,8 +196,13 @@ def _lines(figure: Lines) -> Canvas:
     for tick, text in zip(ticks, tick_texts, strict=True):
         canvas.line([(left, down(tick)), (right, down(tick))])
         canvas.text(left - 5, down(tick), text, "right", SMALL, QUIET)
-    for x in figure.x:
-        canvas.text(across(x), bottom + 11, format_number(x, "plain"), "center", SMALL, QUIET)
+    crowded = np.diff(list(map(across, figure.x))).min(initial=WIDTH) < 8 + max(
+        text_width(format_number(x, "plain"), SMALL) for x in figure.x
+    )
+    many = crowded or len(figure.x) > 12
+    for x in round_ticks(figure.x[0], figure.x[-1], 7) if many else figure.x:
+        if figure.x[0] <= x <= figure.x[-1]:
+            canvas.text(across(x), bottom + 11, format_number(x, "plain"), "center", SMALL, QUIET)
     canvas.text((left + right) / 2, bottom + 28, show(figure.x_label), "center")
     if figure.marked is not None:
         canvas.box(across(figure.marked) - 8, top - 5, across(figure.marked) + 8, bottom, BAND)
@@ -203,9 +216,15 @@ def _lines(figure: Lines) -> Canvas:
             for x, y in zip(figure.x, series.values, strict=True)
             if y is not None
         ]
+        if series.low:
+            edges = [
+                *zip(figure.x, series.low, strict=True),
+                *list(zip(figure.x, series.high, strict=True))[::-1],
+            ]
+            canvas.shape([(across(x), down(y)) for x, y in edges if y is not None], (colour, 0.18))
         canvas.line(points, colour, 1.6)
         turns = np.linspace(0, 2 * np.pi, (16, 4, 3)[index % 3], endpoint=False)
-        for x, y in points:
+        for x, y in points if len(points) <= 15 else points[-1:]:
             canvas.shape(
                 [(x + 4 * math.sin(turn), y - 4 * math.cos(turn)) for turn in turns], colour
             )

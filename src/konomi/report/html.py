@@ -1,14 +1,19 @@
-"""The HTML report: one file, with no script and nothing to download."""
+"""The HTML report: one file, with nothing to download."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import jinja2
+import numpy as np
 from markupsafe import Markup
 
-from konomi.core.messages import current_language, say
+from konomi.core.attachments import CardSet, TextFile, WhatIf
+from konomi.core.messages import NONE, current_language, say, show
 from konomi.core.result import Result
 from konomi.report import font, reproduce
 from konomi.report.canvas import WIDTH, Canvas
@@ -16,11 +21,12 @@ from konomi.report.drawing import draw
 from konomi.report.tables import stat_pairs, text_tables
 
 MOST_ROWS, MOST_APPENDIX_ROWS = 600, 100
+MOST_CARDS, MOST_MARKET_NUMBERS = 36, 4_000_000
 FONT_SLOT = "KONOMI-FONT"
 
 
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("konomi.report"),
         autoescape=True,
@@ -28,7 +34,66 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html", globals={"say": say})
+    environment.globals |= {"say": say, "show": show}
+    environment.filters["show"] = show
+    return environment
+
+
+def _rendered(template: str, deck: CardSet | None, **values: Any) -> str:
+    script = (Path(__file__).with_name("templates") / "what_if.js").read_text(encoding="utf-8")
+    pictures = {
+        (name, level): png
+        for name, own in (deck.pictures if deck else {}).items()
+        for level, png in own.items()
+    }
+    text = (
+        _templates()
+        .get_template(template)
+        .render(
+            lang=current_language(),
+            font_family=font.FAMILY,
+            font=FONT_SLOT,
+            script=Markup(script),
+            script_hash="sha256-" + _base64(hashlib.sha256(script.encode()).digest()),
+            deck=deck,
+            pictures={key: number for number, key in enumerate(pictures)},
+            picture_sources=[_base64(png.tobytes()) for png in pictures.values()],
+            **values,
+        )
+    )
+    return text.replace(FONT_SLOT, _base64(font.embeddable(text)), 1)
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def card_page(deck: CardSet) -> str:
+    return _rendered("card_page.html", deck, title=deck.title or say("design.cards"))
+
+
+def _market_values(market: WhatIf | None) -> dict[str, Any]:
+    if market is None or market.betas.size > MOST_MARKET_NUMBERS:
+        return {"market": None}
+
+    def packed(values: Any) -> dict[str, Any]:
+        single = values.dtype == np.float32
+        return {
+            "single": single,
+            "base64": _base64(values.astype("<f4" if single else "<f8").tobytes()),
+        }
+
+    data = {
+        "betas": packed(market.betas),
+        "weights": packed(market.weights),
+        "rows": [rows.tolist() for rows in market.rows],
+        "pairs": [[first, second, cells.tolist()] for first, second, cells in market.pairs],
+        "none": None if market.none is None else market.none.tolist(),
+        "first_choice": market.first_choice,
+        **{name: getattr(market, name).tolist() for name in ("offsets", "stores", "store_weights")},
+    }
+    names = [*market.names, *([] if market.none is None else [NONE])]
+    return {"market": market, "market_data": data, "market_names": list(map(show, names))}
 
 
 def drawings(result: Result) -> dict[str, Canvas]:
@@ -51,15 +116,18 @@ def page(result: Result, canvases: Mapping[str, Canvas]) -> str:
         tables.append((view, list(parts)))
     provenance = result.provenance
     in_memory = reproduce.uses_memory(provenance)
-    text = _template().render(
-        lang=current_language(),
+    attached = result.attachments.values()
+    return _rendered(
+        "report.html",
+        next((own for own in attached if isinstance(own, CardSet)), None),
+        title=result.title,
+        texts=[own for own in attached if isinstance(own, TextFile)],
+        most_cards=MOST_CARDS,
+        **_market_values(result.what_if()),
         result=result,
         figures=[(result.figures[name], _inline(canvas)) for name, canvas in canvases.items()],
         stats=stat_pairs(result.stats),
         tables=tables,
         command=None if in_memory else reproduce.command(provenance),
         python=reproduce.python_call(provenance),
-        font_family=font.FAMILY,
-        font=FONT_SLOT,
     )
-    return text.replace(FONT_SLOT, base64.b64encode(font.embeddable(text)).decode(), 1)

@@ -1,8 +1,9 @@
 """Writing a result to where the user asked: a page, a saved result, or a folder of everything."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from konomi.core import storage
+from konomi.core.attachments import CardSet, TextFile
 from konomi.core.errors import KonomiError
 from konomi.core.files import PathLike, write_files
-from konomi.core.messages import speaking
+from konomi.core.messages import show, speaking
 from konomi.core.result import SUFFIX, Result, load
 
 PAGES = (".html", ".htm")
@@ -58,11 +60,32 @@ def write(result: Result, path: PathLike, lang: str | None = None) -> Path:
     for name, canvas in canvases.items():
         contents[target / "figures" / f"{name}.svg"] = canvas.export("svg")
         contents[target / "figures" / f"{name}.png"] = canvas.export("png")
+    with speaking(lang):
+        contents |= {target / name: make() for name, make in _attached_files(result).items()}
     outdated = _earlier_files(target) - contents.keys()
     write_files(contents)
     for file in outdated:
         file.unlink(missing_ok=True)
     return target
+
+
+def _attached_files(result: Result) -> dict[str, Callable[[], bytes]]:
+    from konomi.report import cards, html
+
+    files: dict[str, Callable[[], bytes]] = {}
+    for name, own in result.attachments.items():
+        if isinstance(own, TextFile):
+            files[f"{name}.txt"] = partial(_text, own)
+        elif isinstance(own, CardSet):
+            files[f"{name}.html"] = partial(lambda deck: html.card_page(deck).encode(), own)
+            for card in own.cards:
+                files[f"{name}/{card.file}.png"] = partial(cards.card_image, card, own.pictures)
+    # A saved result names these files, and must not lead outside its folder.
+    return {name: make for name, make in files.items() if re.fullmatch(r"(\w+/)?\w+\.\w+", name)}
+
+
+def _text(file: TextFile) -> bytes:
+    return "".join(f"{show(line)}\r\n" for line in file.lines).encode("utf-8-sig")
 
 
 def _earlier_files(folder: Path) -> set[Path]:
@@ -71,7 +94,8 @@ def _earlier_files(folder: Path) -> set[Path]:
         earlier = load(folder)
         tables = (file for file in folder.glob("tables/*.csv") if file.stem in earlier.tables)
         figures = (file for file in folder.glob("figures/*") if file.stem in earlier.figures)
-        return {*tables, *(file for file in figures if file.suffix in (".svg", ".png"))}
+        attached = (folder / name for name in _attached_files(earlier))
+        return {*tables, *attached, *(file for file in figures if file.suffix in (".svg", ".png"))}
     return set()
 
 
@@ -94,4 +118,5 @@ def notebook_view(result: Result) -> str:
     from konomi.report import html
 
     page = escape(html.page(result, html.drawings(result)))
-    return f'<iframe srcdoc="{page}" sandbox style="width:100%;height:640px;border:0"></iframe>'
+    style = "width:100%;height:640px;border:0"
+    return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'

@@ -91,7 +91,7 @@ def _text_table(table: pd.DataFrame, view: View, most_rows: int, subtitle: str) 
         headings += [
             show(say("word.class", number=s) if view.across == "class" else s) for s in sides
         ]
-        numeric += [True] * len(sides)
+        numeric += [pd.api.types.is_numeric_dtype(table[view.cells[0]])] * len(sides)
         rows, count = list(lines.values())[:most_rows], len(lines)
     omitted = say("report.first_rows", shown=len(rows), rows=count) if count > len(rows) else ""
     return TextTable(subtitle, headings, rows, numeric, str(omitted))

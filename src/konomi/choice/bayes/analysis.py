@@ -26,7 +26,9 @@ from konomi.choice.part_worths import PartWorths
 from konomi.choice.population import Population, add_correlations
 from konomi.choice.price import Price
 from konomi.choice.read import ChoiceData
+from konomi.choice.result import model_fields
 from konomi.choice.tastes import Tastes
+from konomi.choice.utilities import Utilities, one_draw, spaced_draws
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.messages import NONE, say
@@ -59,6 +61,17 @@ class HierarchicalBayesResult(IndividualResult):
     scale: Scale
     effects: Floats
     noise: Floats
+
+    def utilities(self) -> Utilities:
+        draws = self.respondents.draws
+        return Utilities(
+            self.coding,
+            spaced_draws(draws),
+            self.sample,
+            one_draw(draws),
+            self.known,
+            of_the_sample=True,
+        )
 
     def market_tastes(self, new: NewTasks) -> Tastes:
         standardised = self.covariates.of_new(new)
@@ -105,8 +118,7 @@ def hierarchical_bayes(
         title=fit.titled(say("bayes.title")),
         stats=stats,
         **contents.fields(data.notes),
-        coding=data.coding,
-        layout=data.layout,
+        **model_fields(data),
         respondents=fit.respondents,
         covariates=fit.covariates,
         scale=fit.market.scale,

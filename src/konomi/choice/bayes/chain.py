@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from konomi.choice.bayes import moves
-from konomi.choice.bayes.panel import Lanes, aligned
+from konomi.choice.bayes.panel import Lanes
 from konomi.choice.bayes.prior import Prior
 from konomi.core.arrays import Bools, Floats, Singles
 from konomi.core.parallel import each, heed_stop
@@ -103,7 +103,7 @@ def _roots(information: Any, covariance: Floats, prior_weight: float = 1) -> Flo
 def people_metric(information: Singles, covariance: Floats) -> Singles:
     lower = np.tril_indices(len(covariance))
     groups = information.reshape(-1, simd.WIDTH, *covariance.shape)
-    roots = aligned((len(groups), len(lower[0]), simd.WIDTH))
+    roots = simd.aligned((len(groups), len(lower[0]), simd.WIDTH))
     together = max(1, 2**18 // len(covariance) ** 3)
 
     def fill(first: int) -> None:

@@ -35,7 +35,7 @@ class Lanes:
         widest = np.zeros(group_start[-1], int)
         np.maximum.at(widest, stage, widths)
         stage_start, size = starts(widest), len(to_coefficients)
-        values = aligned((stage_start[-1] + 3, size + 1, simd.WIDTH))
+        values = simd.aligned((stage_start[-1] + 3, size + 1, simd.WIDTH))
         values[:, size] = ABSENT
 
         def fill(block: Block) -> None:
@@ -68,7 +68,3 @@ class Lanes:
         by_lane = np.zeros((by_person.shape[1], simd.padded(self.people)), np.float32)
         by_lane[:, self.lane] = by_person.T
         return by_lane
-
-
-def aligned(shape: tuple[int, ...]) -> Singles:
-    return simd.aligned_zeros.py_func(int(np.prod(shape)), np.float32).reshape(shape)  # type: ignore[attr-defined]

@@ -20,6 +20,7 @@ from konomi.choice.logit_fit import fit_logit
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.profiles import profile_variables
 from konomi.choice.read import ChoiceData
+from konomi.choice.result import model_fields
 from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
@@ -94,7 +95,7 @@ def latent_class(
         notes=(*data.notes, *notes),
     )
     fields = fits.result_fields(data.coding, select or fits.recommended)
-    return LatentClassResult(**fields, coding=data.coding, layout=data.layout, fits=fits)
+    return LatentClassResult(**fields, **model_fields(data), fits=fits)
 
 
 def _bearable(wanted: Sequence[int], search: Search, notes: list[Note]) -> list[int]:

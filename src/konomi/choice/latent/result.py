@@ -19,6 +19,7 @@ from konomi.choice.part_worths import PartWorths
 from konomi.choice.profiles import profiles
 from konomi.choice.result import ChoiceResult
 from konomi.choice.tastes import Tastes
+from konomi.choice.utilities import REPLICATES, Utilities
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
@@ -195,6 +196,24 @@ class LatentClassResult(ChoiceResult):
     @property
     def solution(self) -> Solution:
         return self.fits.solutions[self.stats["classes"]]
+
+    def utilities(self) -> Utilities:
+        solution = self.solution
+        betas, shares = solution.draws(REPLICATES, 0)
+
+        def replicate(number: int, _: object) -> Tastes:
+            return Tastes(
+                betas[number][None], solution.posteriors * shares[number] / solution.shares
+            )
+
+        return Utilities(
+            self.coding,
+            solution.own_tastes,
+            self.sample,
+            replicate,
+            self.known,
+            segments=solution.posteriors,
+        )
 
     def own_tastes(self) -> tuple[pd.Series, Tastes]:
         return self.fits.ids["respondent"], self.solution.own_tastes

@@ -34,6 +34,7 @@ class Solution:
     membership: Floats  # on standardised covariates
     covariance: Floats  # without the flat axes
     looseness: Floats  # c'Lc above zero marks a contrast c that the data does not pin down
+    steady_covariance: Floats  # without the loose axes either
     shares: Floats
     share_gradients: Floats
     posteriors: Floats
@@ -53,6 +54,13 @@ class Solution:
     @property
     def own_tastes(self) -> Tastes:
         return Tastes(self.betas[None], self.posteriors)
+
+    def draws(self, count: int, seed: int) -> tuple[Floats, Floats]:
+        """Plausible coefficients and shares of the classes. What has no bound stays where it is."""
+        drawn = Estimate(self.estimate.values, self.steady_covariance).draws(count, seed)
+        logs = (drawn - self.estimate.values) @ self.share_gradients.T / self.shares
+        shares = np.exp(log_softmax(np.log(self.shares) + logs))
+        return drawn[:, : self.betas.size].reshape(count, *self.betas.shape), shares
 
     def columns_of(self, index: int) -> slice:
         size = self.betas.shape[1]
@@ -108,10 +116,13 @@ def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> So
     betas, membership = mixture.split(found.best.point)
     values, axes = np.linalg.eigh(found.whiten.T @ information @ found.whiten)
     axes = found.whiten @ axes
-    covariance = (axes * np.where(values > FLAT, 1 / np.maximum(values, FLAT), 0)) @ axes.T
     looseness = (axes * (1 / np.maximum(values, FLAT) - LOOSEST)) @ axes.T
-    if data.people.weighted:
-        covariance = covariance @ scatter @ covariance * len(posteriors) / (len(posteriors) - 1)
+
+    def covariance_above(least: float) -> Floats:
+        found = (axes * np.where(values > least, 1 / np.maximum(values, least), 0)) @ axes.T
+        people = len(posteriors)
+        return found @ scatter @ found * people / (people - 1) if data.people.weighted else found
+
     units = mixture.join(np.ones_like(betas), np.ones_like(membership))
 
     weights = data.people.weights if len(mixture.covariates) > 1 else np.ones(1)
@@ -128,7 +139,8 @@ def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> So
     return Solution(
         betas=betas,
         membership=membership,
-        covariance=covariance / np.outer(units, units),
+        covariance=covariance_above(FLAT) / np.outer(units, units),
+        steady_covariance=covariance_above(1 / LOOSEST) / np.outer(units, units),
         looseness=looseness / np.outer(units, units),
         shares=weighted.sum(axis=0),
         share_gradients=np.hstack(

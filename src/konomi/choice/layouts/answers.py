@@ -50,6 +50,11 @@ def from_names(
     for order, column in enumerate(columns, 1):
         found = cells.levels(offers.answers, column)
         found = found._replace(codes=found.codes[offers.row])
+        if names.are_numbers(alternatives):
+            places = (
+                (name, names.position_in(name)) for name in found.names if fold(name) not in code_of
+            )
+            code_of |= {fold(name): code_of[place] for name, place in places if place in code_of}
         is_none = [
             order == 1 and fold(name) not in code_of and _means_none(name, count, offers, none)
             for name, count in zip(found.names, found.counts(), strict=True)
@@ -72,7 +77,7 @@ def from_names(
         rank[picked] = order
     offers = replace(offers, rank=rank)
     if len(columns) > 1:
-        _check_rankings(offers)
+        check_rankings(offers)
     if none_names or (none is not None and fold(none) not in code_of):
         note = reading("choice.none_answer", names=none_names or [none])
         return offers.with_none(none_won).noting(note)
@@ -101,11 +106,11 @@ def from_ranks(offers: Offers, column: str) -> Offers:
             "choice.bad_rank", "rank", place=place, value=label(ranks[offer]), most=most
         )
     offers = replace(offers, rank=ranks.astype(np.int16))
-    _check_rankings(offers)
+    check_rankings(offers)
     return offers
 
 
-def _check_rankings(offers: Offers) -> None:
+def check_rankings(offers: Offers) -> None:
     task = offers.spread(np.arange(len(offers.row)))
     ordered = offers.rank[np.lexsort([offers.rank, offers.rank == 0, task])]
     wrong = (ordered > 0) & (ordered != positions_in_runs(offers.start) + 1)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,45 @@ from konomi.io.values import label, match_ids, natural_key, truth
 
 CHOICE, WOULD_BUY = "choice", "would_buy"  # the columns of `Offers.answers`
 
+FIXED = "Fixed"
+QUESTION = re.compile(r"[【\[]?(?:q|question|task|設問|質問|問) ?([0-9]+)\W")
+
 Keys = tuple[str | None, str, str | None]
+
+
+def without_numbering(design: Table) -> Table:
+    """Sawtooth heads an attribute `Att 1 - Brand`."""
+    bare = {column: re.sub(r"(?i)^att ?\d+ ?- ?(?=\S)", "", column) for column in design.columns}
+    return (
+        replace(design, frame=design.frame.rename(columns=bare))
+        if len({*bare.values()}) == len(bare)
+        else design
+    )
+
+
+def with_fixed_tasks(plan: Offers, seen: Sequence[Any]) -> Offers:
+    """Version 0, unless someone saw it as theirs, holds the tasks that every version includes."""
+    versions, tasks = plan.person.values, plan.task.values
+    zero = match_ids(["0"], versions)[0]
+    if zero < 0 or len(versions) < 2 or match_ids(["0"], seen)[0] >= 0:
+        return plan
+    is_fixed = plan.person.codes == zero
+    labels = np.array([*map(label, tasks)], object)[plan.task.codes]
+    if set(labels[is_fixed]) & set(labels[~is_fixed]):
+        labels[is_fixed] = FIXED + labels[is_fixed]
+    others, fixed = np.delete(np.arange(len(versions)), zero), np.flatnonzero(is_fixed)
+    task = np.concatenate([np.flatnonzero(~is_fixed), np.tile(fixed, len(others))])
+    version = np.append(plan.person.codes[~is_fixed], others.repeat(len(fixed)))
+    ids = pd.Index(sorted(set(labels), key=natural_key))
+    shown = ranges(plan.start[task], plan.sizes[task])
+    return replace(
+        plan,
+        product=plan.product[shown],
+        start=starts(plan.sizes[task]),
+        row=plan.row[task],
+        person=Ids(np.searchsorted(others, version), versions[others]),
+        task=Ids(ids.get_indexer(pd.Index(labels[task])), ids),
+    )
 
 
 def _find(design: Table, name: str | None, parameter: str, usual: Sequence[str]) -> str | None:
@@ -63,7 +102,12 @@ def design_offers(
     `wanted` has the columns that each parameter was given, the main answer first. The parameters
     become the columns of the offers' answers.
     """
+    several = len(plan.person.values) > 1
+    version_column = _version_column(table, version, options) if several else None
+    plan = with_fixed_tasks(plan, table[version_column].dropna().unique() if version_column else [])
     versions, main = plan.person, next(iter(wanted))
+    if len(versions.values) > 1 and version_column is None:
+        raise KonomiError("choice.needs_version", "version", file=table.codebook.name)
     tasks = plan.task.values
     person = person or Ids.counting(len(table))
 
@@ -85,7 +129,6 @@ def design_offers(
     answered = answers[main].notna().to_numpy()
     took_part = np.asarray(answered.reshape(copies, -1).any(axis=0))
 
-    version_column = _version_column(table, version, options) if len(versions.values) > 1 else None
     seen = np.zeros(len(table), int)
     if version_column:
         seen = _matched(table, version_column, versions.values, design, took_part)
@@ -119,13 +162,10 @@ def design_offers(
     return offers, {task_column, version_column, *(c for run in parts.values() for c in run)}
 
 
-def _version_column(table: Table, in_design: str | None, options: TaskOptions) -> str:
+def _version_column(table: Table, in_design: str | None, options: TaskOptions) -> str | None:
     usual = [bare_name(in_design or ""), *names.VERSION]
     column = table.find(options.version, "version", usual)
-    column = column or next((c for c in table.columns if "version" in fold(c)), None)
-    if column is None:
-        raise KonomiError("choice.needs_version", "version", file=table.codebook.name)
-    return column
+    return column or next((c for c in table.columns if "version" in fold(c)), None)
 
 
 def _matched(
@@ -166,8 +206,10 @@ def _matching(table: Table, patterns: Sequence[str], parameter: str) -> list[str
 def _numbered_runs(table: Table, length: int) -> list[list[str]]:
     runs = defaultdict(list)
     for column in sorted(table.columns, key=natural_key):
-        if stem := re.match(r"(.*?)[0-9]+(\D*)$", fold(column)):
-            runs[stem[1], stem[2]].append(column)
+        if QUESTION.match(fold(column)):  # a form's heading holds the whole question
+            runs["", "question"].append(column)
+        elif stem := re.match(r"(.*?)[0-9]+(\D*)$", fold(column)):
+            runs[re.sub("(random|fixed)$", "", stem[1]), stem[2]].append(column)
     return [run for run in runs.values() if len(run) == length]
 
 
@@ -180,7 +222,11 @@ def _guess(table: Table, runs: list[list[str]], plan: Offers) -> list[str]:
     concepts = set(map(fold, plan.alternative.names))
 
     def names_concepts(run: list[str]) -> bool:
-        given = {fold(name) for column in run for name in cells.levels(table, column).names}
+        given = {
+            names.position_in(name) or fold(name)
+            for column in run
+            for name in cells.levels(table, column).names
+        }
         return len(given & concepts) > 1 or (
             not _all_yes_or_no(table, run) and bool(given & concepts)
         )
@@ -196,8 +242,13 @@ def _guess(table: Table, runs: list[list[str]], plan: Offers) -> list[str]:
 
 def _by_task(columns: Sequence[str], tasks: pd.Index, parameter: str) -> list[str | None]:
     """Each task's column: by the number in its name where those are the tasks', else in order."""
-    numbers = [(re.findall("[0-9]+", fold(column)) or [""])[-1] for column in columns]
-    at = match_ids(numbers, tasks)
+
+    def task_of(column: str) -> str:
+        leading = QUESTION.match(fold(column))
+        number = leading[1] if leading else (re.findall("[0-9]+", fold(column)) or [""])[-1]
+        return FIXED + number if FIXED + number in tasks and "fixed" in fold(column) else number
+
+    at = match_ids(map(task_of, columns), tasks)
     if (at < 0).any() or len(set(at)) < len(at):
         if len(columns) != len(tasks):
             raise KonomiError("choice.answer_count", parameter, columns=columns, tasks=len(tasks))

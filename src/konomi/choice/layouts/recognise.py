@@ -73,7 +73,7 @@ def read_offers(table: Table, person: Ids | None, options: ChoiceOptions) -> Rec
 
 
 def _design(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognised:
-    plan = open_table(options.design)
+    plan = design.without_numbering(open_table(options.design))
     offers, keys = design.read_plan(plan, table, options)
     wanted = {design.CHOICE: options.choice}
     wanted |= {design.WOULD_BUY: options.would_buy} if options.would_buy else {}

@@ -97,17 +97,12 @@ def by_classes(items: Items, contents: Contents, **options: Any) -> Estimated:
     # An item that a class never picks has no finite utility, so the others are centred without it.
     contrasts = np.array(ClassTables(solution, items.worths).contrasts)
     contrasts = np.where(np.isnan(contrasts), items.worths.contrasts, contrasts)
-    centre = solution.estimate.values
-    drawn = np.random.default_rng(options["seed"]).multivariate_normal(
-        centre, solution.covariance, RESAMPLES, check_valid="ignore", method="eigh"
-    )
-    shares = (solution.shares + (drawn - centre) @ solution.share_gradients.T).clip(min=0)
-    shares /= shares.sum(axis=1, keepdims=True)
+    drawn, shares = solution.draws(RESAMPLES, options["seed"])
     own = np.einsum("cpk,ck->cp", contrasts, solution.betas)
     own_draws = np.einsum(
         "cpk,dck->dcp",
         contrasts,
-        drawn[:, : solution.betas.size].reshape(-1, *solution.betas.shape),
+        drawn,
     )
 
     scores = items.scores(own)

@@ -109,6 +109,8 @@ def _usual(table: Table, side: str) -> list[str]:
 
     def says_so(column: str) -> bool:
         words = re.findall(r"[^\W\d_]+", fold(column))
+        if design.QUESTION.match(fold(column)) and len(words) > 2:  # Q3. [Best] Which …
+            return words[1] in SIDES[side]
         return bool(words) and words[-1] in SIDES[side] and (len(words[-1]) > 1 or len(words) > 1)
 
     return list(filter(says_so, table.columns))

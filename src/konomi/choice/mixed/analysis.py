@@ -19,8 +19,10 @@ from konomi.choice.part_worths import PartWorths
 from konomi.choice.population import Population, Reported, add_correlations
 from konomi.choice.price import Price, upgrades
 from konomi.choice.read import ChoiceData
+from konomi.choice.result import model_fields
 from konomi.choice.tastes import Tastes
 from konomi.choice.uncertainty import Uncertainty, uncertainty
+from konomi.choice.utilities import REPLICATES, Utilities, spaced_draws
 from konomi.choice.worth_tables import IMPORTANCE_DRAWS
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
@@ -46,6 +48,26 @@ class MixedLogitResult(IndividualResult):
     model: MixedModel
     point: Floats
     covariance: Floats
+
+    def utilities(self) -> Utilities:
+        """A replicate carries everyone's draws from the fitted distribution to a plausible one."""
+        tastes, coordinates = spaced_draws(self.respondents.draws), self.model.coordinates
+        into, back = coordinates.from_coefficients, coordinates.to_coefficients
+        points = Estimate(self.point, self.covariance).draws(REPLICATES, 0)
+
+        def shape(point: Floats) -> tuple[Floats, Floats]:
+            mean, covariance = self.model.moments(point)
+            values, axes = np.linalg.eigh(into @ covariance @ into.T)
+            return mean, (axes * np.sqrt(values.clip(min=0) + 1e-4)) @ axes.T
+
+        mean, root = shape(self.point)
+        noise = (tastes.betas - mean) @ np.linalg.solve(root, into).T
+
+        def replicate(number: int, _: object) -> Tastes:
+            mean, root = shape(points[number])
+            return tastes._replace(betas=mean + noise @ (back @ root).T)
+
+        return Utilities(self.coding, tastes, self.sample, replicate, self.known)
 
     def market_tastes(self, new: NewTasks) -> Tastes:
         noise = balanced_points(MARKET, self.model.dimensions)
@@ -117,8 +139,7 @@ def mixed_logit(
         title=say("mixed.title"),
         stats=stats,
         **contents.fields(data.notes),
-        coding=coding,
-        layout=data.layout,
+        **model_fields(data),
         respondents=respondents,
         model=model,
         point=fit.point,

@@ -1,0 +1,1 @@
+"""Cards, choice tasks and MaxDiff sets for a survey."""

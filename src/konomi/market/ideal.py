@@ -1,0 +1,249 @@
+"""`ideal_product`: what to build, and at what price."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice import rules
+from konomi.choice.menu import Menu, has_amounts
+from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats, Ints
+from konomi.core.errors import KonomiError, pick
+from konomi.core.messages import PROPOSAL, STAND_IN, Message, say
+from konomi.core.options import (
+    ASSIGNMENTS,
+    COLUMN,
+    COLUMNS,
+    CONDITIONS,
+    DEFAULT_SEED,
+    FILE,
+    FLAG,
+    Jobs,
+    Seed,
+    one_of,
+    real_number,
+    split_list,
+    whole_number,
+)
+from konomi.core.progress import progress
+from konomi.core.result import Contents, Result, View, caution, finding, reading
+from konomi.io.sources import open_table
+from konomi.io.values import quantity
+from konomi.market.products import Products, read_products, tested_range
+from konomi.market.search import Found, Search
+from konomi.market.simulate import Exponent, MarketResult, RuleName, market_result
+from konomi.market.simulator import Simulator
+from konomi.market.space import Space, read_costs
+from konomi.market.splits import read_groups
+from konomi.numerics.inference import SIGNIFICANCE, Interval
+
+
+@analysis
+def ideal_product(
+    fit: Result,
+    *,
+    products: Annotated[Any, FILE] = None,
+    aim: Annotated[str | None, one_of("share", "revenue", "profit")] = None,
+    line: Annotated[int, whole_number(1, 10)] = 1,
+    costs: Annotated[Any, FILE] = None,
+    base_cost: Annotated[float, real_number(0, 1e15)] = 0.0,
+    allow: Annotated[Sequence[str], ASSIGNMENTS] = (),
+    prohibit: Annotated[Sequence[str], CONDITIONS] = (),
+    rule: RuleName = None,
+    by: Annotated[Sequence[str], COLUMNS] = (),
+    respondents: Annotated[Any, FILE] = None,
+    with_none: Annotated[bool | None, FLAG] = None,
+    price: Annotated[str | None, COLUMN] = None,
+    exponent: Exponent = None,
+    tune: Annotated[bool, FLAG] = False,
+    holdouts: Annotated[Any, FILE] = None,
+    extrapolate: Annotated[bool, FLAG] = False,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+) -> MarketResult:
+    """Find the product, or line of products, with the highest share, revenue or profit."""
+    tuning = {"rule": rule, "exponent": exponent, "tune": tune, "holdouts": holdouts}
+    simulator = Simulator.of(fit, **tuning, price=price, with_none=with_none, seed=seed)
+    has_costs, contents = costs is not None or base_cost > 0, Contents()
+    aim = aim or ("profit" if has_costs else "share")
+    if aim != "share" and simulator.price is None:
+        raise KonomiError("price.needs_price", "price")
+    if aim == "profit" and not has_costs:
+        raise KonomiError("ideal.needs_costs", "costs")
+    own_menu = _with_amounts(Menu.of(simulator.utilities.coding), allow, extrapolate)
+    if products is not None:
+        shelf = read_products(open_table(products), own_menu, simulator.layout, extrapolate)
+    else:
+        shelf = Products.none(own_menu) if simulator.with_none else _stand_ins(own_menu)
+        contents.notes.append(
+            caution("ideal.only_none" if simulator.with_none else "ideal.stand_ins")
+        )
+    menu = shelf.menu
+    allowed = {name: np.isin(values, own_menu.values[name]) for name, values in menu.values.items()}
+    for text in allow:
+        allowed |= rules.parse(text, menu.options, "allow")
+    space = Space(
+        menu,
+        allowed=[np.flatnonzero(own) for own in allowed.values()],
+        prohibited=[rules.parse(text, menu.options, "prohibit") for text in prohibit],
+        costs=[np.zeros(size) for size in menu.sizes]
+        if costs is None
+        else read_costs(open_table(costs), menu),
+        base_cost=base_cost,
+        price=simulator.price.attribute.name if simulator.price else None,
+        aim=aim,
+    )
+    groups = read_groups(simulator.utilities, by, respondents)
+    search = Search(
+        space,
+        simulator.market(shelf),
+        _own_values(space, shelf, simulator.with_none),
+        simulator.units,
+    )
+    with progress(say("ideal.working"), 1) as advance:
+        found = search.run(line, seed, advance)
+
+    best = found.lines[0]
+    names = [PROPOSAL] if line == 1 else [f"{PROPOSAL} {number + 1}" for number in range(line)]
+    stats = _add_finalists(contents, simulator, search, found)
+    unit_costs = np.ones(line) * (space.cost(best.T) if has_costs else np.nan)
+    return market_result(
+        simulator,
+        shelf.adding(names, best, unit_costs),
+        0,
+        groups,
+        contents,
+        say("ideal.title"),
+        stats,
+    )
+
+
+def _with_amounts(menu: Menu, allow: Sequence[str], extrapolate: bool) -> Menu:
+    """The menu, with any amounts between its options that the user wants tried."""
+    for text in allow:
+        given, _, listed = text.partition("=")
+        attribute = menu.coding.attributes[
+            pick(given.strip(), menu.values, "choice.no_attribute", "allow")
+        ]
+        whole = quantity(listed)
+        texts = (
+            [listed] if whole and re.search(r"\D", listed.replace(",", "")) else split_list(listed)
+        )
+        amounts = [amount.number for amount in map(quantity, texts) if amount]
+        if has_amounts(attribute) and amounts:
+            low, high = tested_range(attribute)
+            if not extrapolate and (beyond := [n for n in amounts if not low <= n <= high]):
+                facts = {"name": attribute.name, "value": beyond[0], "low": low, "high": high}
+                raise KonomiError("market.outside", "extrapolate", place="--allow", **facts)
+            menu = menu.including({attribute.name: amounts})
+    return menu
+
+
+def _stand_ins(menu: Menu) -> Products:
+    """With nothing to compete against, every product would get the whole market."""
+    count = int(min(max(menu.sizes), 4))
+    names = [f"{STAND_IN} {number + 1}" for number in range(count)]
+    made = Products.none(menu).adding(names, menu.spread(count), np.full(count, np.nan))
+    return replace(made, ours=np.zeros(count, bool))
+
+
+def _own_values(space: Space, shelf: Products, with_none: bool) -> Floats:
+    values = np.ones(len(shelf)) * space.value(shelf.options.T)
+    if (
+        space.aim == "profit"
+    ):  # a product's own cost, if the file gives one, beats that of its parts
+        values += np.nan_to_num(space.cost(shelf.options.T) - shelf.cost)
+    return np.append(np.where(shelf.ours, values, 0), np.zeros(int(with_none)))
+
+
+def _described(space: Space, product: Ints, number: int | None) -> Message:
+    parts = zip(space.menu.options.items(), space.codes(list(product)), strict=True)
+    levels = [
+        say("latent.level", name=name, level=options[code])
+        for (name, options), code in parts
+        if code >= 0
+    ]
+    return (
+        say("ideal.member", number=number, levels=levels)
+        if number
+        else say("ideal.levels", levels=levels)
+    )
+
+
+def _add_finalists(
+    contents: Contents, simulator: Simulator, search: Search, found: Found
+) -> dict[str, Any]:
+    space, lines = search.space, found.lines
+    markets = [search.with_line(line) for line in lines]
+    shares = np.array([market.shares(search.units)[0] for market, _ in markets])
+    worths = np.array([own @ values for own, (_, values) in zip(shares, markets, strict=True)])
+    draws = simulator.over_replicates(
+        lambda units: [m.shares(units)[0] @ values for m, values in markets]
+    )
+    interval, size = Interval.of_draws(draws), len(lines[0])
+    aim = "our_share" if space.aim == "share" else space.aim
+    table = (
+        pd.DataFrame(
+            {
+                "rank": np.arange(len(lines)) + 1,
+                "share": shares[:, :size].sum(axis=1),
+                aim: worths,
+                "low": np.minimum(interval.low, worths),
+                "high": np.maximum(interval.high, worths),
+                "chance_best": np.bincount(draws.argmax(axis=1), minlength=len(lines)) / len(draws),
+            }
+        )
+        .take(np.arange(len(lines)).repeat(size))
+        .reset_index(drop=True)
+    )
+    headings: dict[str, str] = {}
+    for (name, options), codes in zip(
+        space.menu.options.items(), space.codes(list(np.vstack(lines).T)), strict=True
+    ):
+        column = f"{name}." if name in table else name
+        table.insert(len(headings) + 1, column, np.array([*options, ""], object)[codes])
+        headings[column] = name
+    style = "1%" if space.aim == "share" else ""
+    hidden = ("share",) if space.aim == "share" and not search.values.any() else ()
+    view = View(
+        say("ideal.finalists"),
+        say("ideal.finalists_caption"),
+        "summary",
+        headings,
+        {"low": style, "high": style},
+        hidden,
+    )
+    contents.add_table("finalists", table, view)
+
+    first = table.iloc[0]
+    described = [
+        _described(space, product, n if size > 1 else None) for n, product in enumerate(lines[0], 1)
+    ]
+    goal = say(f"market.{space.aim}")
+    kind = "best" if size == 1 else "best_line"
+    contents.notes.insert(
+        0, finding(f"ideal.{kind}", aim=goal, products=described, share=first["share"])
+    )
+    if space.aim != "share":
+        contents.notes.append(
+            finding("ideal.money", aim=goal, value=worths[0], low=first["low"], high=first["high"])
+        )
+    if len(lines) > 1:
+        close = int(((draws[:, :1] > draws[:, 1:]).mean(axis=0) < 1 - SIGNIFICANCE / 2).sum())
+        contents.notes.append(
+            finding("ideal.close", count=close) if close else finding("ideal.clear")
+        )
+    if (
+        space.aim == "share"
+        and space.price
+        and len(space.allowed[list(space.menu.values).index(space.price)]) > 1
+    ):
+        contents.notes.append(caution("ideal.share_is_cheap", name=space.price))
+    contents.notes.append(
+        reading("ideal.exact" if found.exact else "ideal.searched", count=float(space.size))
+    )
+    return {aim: worths[0], "candidates": float(space.size), "exact": found.exact}

@@ -1,0 +1,277 @@
+"""A file of products, read in the terms of a fitted model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from konomi.choice import indicators
+from konomi.choice.coding import Attribute, Coding
+from konomi.choice.layouts import level_names, names
+from konomi.choice.layouts.recognise import Layout
+from konomi.choice.menu import Menu, has_amounts, option_name
+from konomi.core.arrays import Bools, Floats, Ints
+from konomi.core.errors import KonomiError, fold, suggest
+from konomi.core.messages import NOT_SHOWN, OTHER
+from konomi.core.result import Note, caution
+from konomi.io import cells
+from konomi.io.table import Table, bare_name
+from konomi.io.values import NO_NUMBER, label, quantity
+
+NAME = (
+    "product",
+    "name",
+    "productname",
+    "label",
+    "製品",
+    "製品名",
+    "商品",
+    "商品名",
+    "名前",
+    "card",
+    "profile",
+    "カード",
+)
+EXTRAS = {
+    "availability": ("availability", "distribution", "配荷率", "取扱率"),
+    "base_share": (
+        "baseshare",
+        "knownshare",
+        "marketshare",
+        "actualshare",
+        "share",
+        "現状シェア",
+        "実績シェア",
+        "シェア",
+    ),
+    "cost": ("cost", "unitcost", "原価", "コスト"),
+    "ours": ("ours", "own", "自社"),
+}
+MOST_PRODUCTS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    """An extra that the file does not give is NaN."""
+
+    menu: Menu  # with every value that these products have
+    names: tuple[str, ...]
+    options: Ints
+    availability: Floats
+    base_share: Floats
+    cost: Floats
+    ours: Bools
+    notes: tuple[Note, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def none(cls, menu: Menu) -> "Products":
+        return cls(
+            menu, (), np.zeros((0, len(menu.values)), int), *np.zeros((3, 0)), np.zeros(0, bool)
+        )  # type: ignore[call-arg]
+
+    def adding(self, names: list[str], options: Ints, cost: Floats) -> "Products":
+        """New products of our own, ahead of the others."""
+        ones = np.ones(len(names))
+        return replace(
+            self,
+            names=(*names, *self.names),
+            options=np.vstack([options, self.options]),
+            availability=np.append(ones, self.availability),
+            base_share=np.append(ones * np.nan, self.base_share),
+            cost=np.append(cost, self.cost),
+            ours=np.append(ones > 0, self.ours),
+        )
+
+
+def read_products(table: Table, menu: Menu, layout: Layout, extrapolate: bool) -> Products:
+    coding = menu.coding
+    table, values, used = read_values(table, menu, layout, "products")
+    if len(table) > MOST_PRODUCTS:
+        raise KonomiError("market.many_products", "products", count=len(table), limit=MOST_PRODUCTS)
+    notes = _outside(table, coding, values, extrapolate)
+    free = replace(table, frame=table.frame.drop(columns=list(used)))
+    found = {name: free.find(None, "products", usual) for name, usual in EXTRAS.items()}
+    others = [column for column in free.columns if column not in found.values()]
+    named = free.find(None, "products", NAME) or next(
+        (c for c in others[:1] if c == table.columns[0]), None
+    )
+    if unused := [column for column in others if column != named]:
+        notes.append(caution("market.unused", columns=unused))
+    brand = next((a for a in coding.attributes.values() if a.role == "alternative"), None)
+    if named:
+        cells.require_filled(table, named, "products")
+        called = list(map(label, table[named]))
+    elif brand and len(set(values[brand.name])) == len(table):
+        called = [option_name(brand, value) for value in values[brand.name]]
+    else:
+        called = [str(number + 1) for number in range(len(table))]
+    if twice := [row for row, name in enumerate(called) if name in called[:row]]:
+        raise KonomiError(
+            "market.name_twice", "products", place=table.place(twice[0]), name=called[twice[0]]
+        )
+
+    empty = np.full(len(table), np.nan)
+    fractions = [
+        fraction(table, found[n], "products") if found[n] else empty
+        for n in ("availability", "base_share")
+    ]
+    menu = menu.including(values)  # type: ignore[arg-type]
+    return Products(
+        menu,
+        tuple(called),
+        menu.numbered(values),
+        availability=np.nan_to_num(fractions[0], nan=1),
+        base_share=fractions[1],
+        cost=cells.numbers(table, found["cost"], "products") if found["cost"] else empty,
+        ours=(cells.flags(table, found["ours"], "products") if found["ours"] else empty) == 1,
+        notes=(*table.codebook.notes, *notes),
+    )
+
+
+def fraction(table: Table, column: Any, parameter: str) -> Floats:
+    """Fractions, or percentages if any has a % sign or is above 1."""
+    values = cells.numbers(table, column, parameter)
+    if np.nanmax(values, initial=0) > 1 or any(
+        "%" in fold(n) for n in cells.levels(table, column).names
+    ):
+        values = values / 100
+    if (wrong := (values < 0) | (values > 1)).any():
+        raise KonomiError(
+            "market.bad_fraction", parameter, place=table.place(cells.first(wrong), column)
+        )
+    return values
+
+
+def read_values(
+    table: Table, menu: Menu, layout: Layout, parameter: str
+) -> tuple[Table, dict[str, Floats], set[str]]:
+    """The table without any row for None, each attribute's values, and the columns that held
+    them.
+    """
+    table = table.keeping(~none_rows(table, menu))
+    values, used = {}, set()
+    for name in menu.values:
+        attribute = menu.coding.attributes[name]
+        columns = [
+            table.find(None, parameter, [bare_name(column)]) for column in attribute.indicators
+        ]
+        if columns and all(columns):
+            codes = indicators.group_codes(table, columns)  # type: ignore[arg-type]
+            other = attribute.levels.index(OTHER) if OTHER in attribute.levels else np.nan
+            values[name] = np.where(codes < 0, other, codes).astype(float)
+            used |= set(filter(None, columns))
+        else:
+            column = _column_of(table, attribute, parameter)
+            values[name] = _values(
+                table, column, attribute, layout.level_names.get(name, {}), parameter
+            )
+            used.add(column)
+    lacking, excused = (
+        menu.lacking(values),
+        {a.presence_of for a in menu.coding.attributes.values()},
+    )
+    for name, own in values.items():
+        own[lacking.get(name, False)] = menu.values[name][0]
+        if name not in excused and not menu.coding.attributes[name].partial and np.isnan(own).any():
+            place = table.place(
+                cells.first(np.isnan(own)), table.find(None, parameter, [bare_name(name)])
+            )
+            raise KonomiError("io.empty_cell", parameter, place=place)
+    return table, values, used
+
+
+def none_rows(table: Table, menu: Menu) -> Bools:
+    column = table.find(None, "", (*NAME, *names.ALTERNATIVE))
+    if column is None or menu.none is None:
+        return np.zeros(len(table), bool)
+    found = cells.levels(table, column)
+    return np.asarray(found.mapped(map(names.means_none, found.names), False))
+
+
+def _column_of(table: Table, attribute: Attribute, parameter: str) -> str:
+    """Brands may be under any heading, since the fit had none for them."""
+    if column := table.find(None, parameter, [bare_name(attribute.name)]):
+        return column
+    if attribute.role == "alternative" or attribute.indicators:
+        known = set(map(fold, attribute.levels))
+        matches = {c: np.mean([fold(label(v)) in known for v in table[c]]) for c in table.columns}
+        if max(matches.values()) == 0:
+            raise KonomiError("choice.needs_alternative", parameter, names=attribute.levels)
+        return max(reversed(matches), key=lambda column: matches[column])
+    return table.column(attribute.name, parameter)
+
+
+def _values(
+    table: Table, column: str, attribute: Attribute, code_names: Any, parameter: str
+) -> Floats:
+    if attribute.is_binary:
+        return cells.flags(table, column, parameter).copy()
+    if not attribute.levels:
+        return cells.numbers(table, column, parameter).copy()
+    found = cells.levels(table, column)
+    own = attribute.numbers or range(len(attribute.levels))
+    value_of = {
+        fold(level): float(value) for level, value in zip(attribute.levels, own, strict=True)
+    }
+    if (
+        code_names
+        and set(found.names) <= {"0", *code_names}
+        and not set(map(fold, found.names)) <= set(value_of)
+    ):
+        found = cells.levels(level_names.name_levels(table, {column: code_names}), column)
+
+    def value(text: str) -> float:
+        amount = quantity(text, table.codebook.decimal)
+        if (
+            fold(text) not in value_of
+            and attribute.numbers
+            and amount
+            and amount.unit in ("", attribute.unit)
+        ):
+            return amount.number
+        return value_of.get(fold(text), np.nan if fold(text) in NO_NUMBER else np.inf)
+
+    values = found.mapped(map(value, found.names), value_of.get(NOT_SHOWN, np.nan))
+    if np.isinf(values).any():
+        row = cells.first(np.isinf(values))
+        facts = {
+            "name": found.name_at(row),
+            "attribute": attribute.name,
+            "hint": suggest(found.name_at(row), attribute.levels),
+        }
+        raise KonomiError(
+            "choice.unknown_level", parameter, place=table.place(row, column), **facts
+        )
+    return np.asarray(values)
+
+
+def tested_range(attribute: Attribute) -> tuple[float, float]:
+    return (
+        (min(attribute.numbers), max(attribute.numbers))
+        if attribute.levels
+        else (attribute.low, attribute.high)
+    )
+
+
+def _outside(table: Table, coding: Coding, values: dict[str, Floats], allowed: bool) -> list[Note]:
+    notes = []
+    for name, own in values.items():
+        if has_amounts(coding.attributes[name]):
+            low, high = tested_range(coding.attributes[name])
+            margin = 1e-6 * (high - low)
+            if (beyond := (own < low - margin) | (own > high + margin)).any():
+                row = cells.first(beyond)
+                facts = {
+                    "place": table.place(row),
+                    "name": name,
+                    "value": own[row],
+                    "low": low,
+                    "high": high,
+                }
+                if not allowed:
+                    raise KonomiError("market.outside", "extrapolate", **facts)
+                notes.append(caution("market.extrapolated", **facts))
+    return notes

@@ -1,0 +1,58 @@
+"""k-means from many starts, with the same answer on any number of cores."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import silhouette_score
+from threadpoolctl import ThreadpoolController
+
+from konomi.core.arrays import Floats, Ints
+from konomi.core.parallel import each
+
+STARTS, SILHOUETTE_ROWS = 30, 3000
+_LIBRARIES = ThreadpoolController()
+
+
+class Partition(NamedTuple):
+    """Clusters are numbered from the largest."""
+
+    labels: Ints
+    centres: Floats
+    within: float  # the weighted sum of squares
+    reached: int  # how many starts ended there
+
+
+def kmeans(rows: Floats, weights: Floats, count: int, seed: int, starts: int = STARTS) -> Partition:
+    """`rows` has at least `count` different ones."""
+
+    def from_start(number: int) -> KMeans:
+        state = int(np.random.default_rng([seed, count, number]).integers(2**32))
+        with _LIBRARIES.limit(limits=1, user_api="openmp"):  # its threads would reorder sums
+            return KMeans(count, n_init=1, random_state=state).fit(rows, sample_weight=weights)
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fits = each(from_start, range(starts))
+    sums = np.array([fit.inertia_ for fit in fits])
+    tied = sums <= sums.min() * (1 + 1e-9)
+    best = fits[int(tied.argmax())]
+    order = np.lexsort(
+        [best.cluster_centers_[:, 0], -np.bincount(best.labels_, weights, count).round(9)]
+    )
+    return Partition(
+        np.argsort(order)[best.labels_],
+        best.cluster_centers_[order],
+        float(best.inertia_),
+        int(tied.sum()),
+    )
+
+
+def silhouette(rows: Floats, labels: Ints, metric: str = "euclidean") -> float:
+    """The mean silhouette width, of evenly spaced rows if there are many."""
+    step = -(-len(labels) // SILHOUETTE_ROWS)
+    rows, labels = rows[::step], labels[::step]
+    if not 1 < len(set(labels.tolist())) < len(labels):
+        return np.nan
+    return float(silhouette_score(rows, labels, metric=metric))

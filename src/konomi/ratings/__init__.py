@@ -1,0 +1,1 @@
+"""Conjoint analysis of cards that were rated, ranked or compared in pairs."""

@@ -1,0 +1,380 @@
+"""Answers about cards, in any layout, as one entry for each respondent and card."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice.layouts import names
+from konomi.choice.layouts.offers import Stacked
+from konomi.core.arrays import Floats, Ints
+from konomi.core.errors import KonomiError, fold, suggest
+from konomi.io import cells
+from konomi.io.table import Table
+from konomi.io.values import NO_NUMBER, label, natural_key, quantity
+from konomi.ratings.matching import UNKNOWN, CardNames
+from konomi.ratings.options import ORDER, PAIR, RANK, RATING, CardOptions
+
+ANSWER = "answer"
+ANSWER_NAMES = (
+    *("rating", "score", "rank", "preference", "評価", "評定", "評点", "得点", "順位"),
+    *names.CHOICE,
+)
+PLACE = re.compile(r"(?:rank ?|第?(?=\d+ ?(?:位|番目?|st|nd|rd|th)\b))(\d{1,4})(?!\d).*")
+MOST_COUNTED = 2_000_000
+RARE = 0.1
+
+
+class Entries(NamedTuple):
+    """A rank of NaN means shown but not ranked. In a pair, the winner has rank 1."""
+
+    response: str
+    cells: Table  # one row for each entry, for errors to point at
+    row: Ints  # of the answers' table
+    card: Ints
+    task: Ints
+    value: Floats
+    columns: Sequence[str]
+
+
+def _numbers(table: Table, column: str) -> tuple[Floats, bool]:
+    """Numbers, also as `1位`, `2nd` or `5 - Excellent`; and whether they are written as places."""
+    if pd.api.types.is_numeric_dtype(table[column]):
+        return cells.numbers(table, column, "response"), False
+    found = cells.levels(table, column)
+    texts = list(map(fold, found.names))
+    places = [PLACE.fullmatch(text) for text in texts]
+
+    def number(text: str, place: re.Match[str] | None) -> float:
+        amount = quantity(
+            place[1] if place else re.split(r" - |: |\. | \(", text)[0], table.codebook.decimal
+        )
+        return (
+            amount.number
+            if amount and amount.unit in ("", "点", "point")
+            else np.nan
+            if text in NO_NUMBER
+            else np.inf
+        )
+
+    values = found.mapped(map(number, texts, places), np.nan)
+    if np.isinf(values).any():
+        row = cells.first(np.isinf(values))
+        raise KonomiError(
+            "io.not_a_number",
+            "response",
+            place=table.place(row, column),
+            value=found.name_at(row),
+            remedy="",
+        )
+    return values, any(places)
+
+
+def _cards_in(table: Table, column: str, cards: CardNames) -> Ints:
+    found = cells.levels(table, column)
+    index = found.mapped(map(cards.find, found.names), -1)
+    if (unknown := (index < 0) & (found.codes >= 0)).any():
+        row = cells.first(unknown)
+        name = found.name_at(row)
+        raise KonomiError(
+            "conjoint.unknown_card",
+            "cards",
+            place=table.place(row, column),
+            name=name,
+            hint=suggest(name, cards.names),
+        )
+    return np.asarray(index)
+
+
+def _stacked(table: Table, columns: Sequence[str]) -> tuple[Table, Ints, Ints]:
+    """The cells end to end, with each one's row and the number of its column."""
+    place = np.arange(len(table) * len(columns))
+    return (
+        Stacked.of(table, {ANSWER: columns}, len(columns)),
+        place % len(table),
+        place // len(table),
+    )
+
+
+def _settled(
+    asked: str | None, as_places: bool, values: Floats, row: Ints, column: str = ""
+) -> str:
+    """Numbers 1 to n, once each in every row, may be ranks or card numbers: only the user knows."""
+    if asked == RATING and as_places:
+        raise KonomiError("conjoint.ranks_as_ratings", "response")
+    if asked or as_places or fold(column) in ("rank", "順位"):
+        return asked or RANK
+    if is_every_row_a_ranking(values, row):
+        raise KonomiError("conjoint.which_response", "response")
+    return RATING
+
+
+def is_every_row_a_ranking(values: Floats, row: Ints) -> bool:
+    ranks = pd.Series(values).groupby(row).rank(method="first").to_numpy()
+    wrong = np.bincount(row, ~np.isnan(values) & (ranks != values)) > 0
+    return bool(wrong.mean() <= 0.2 and np.nanmax(values, initial=0) > 1)
+
+
+def _wide(table: Table, by_column: dict[str, int], cards: CardNames, asked: str | None) -> Entries:
+    for column, index in by_column.items():
+        if index < 0:
+            raise KonomiError(
+                "conjoint.unknown_card",
+                "cards",
+                place=table.codebook.name,
+                name=column,
+                hint=suggest(column, cards.names),
+            )
+        if twins := [
+            other for other, same in by_column.items() if same == index and other != column
+        ]:
+            raise KonomiError(
+                "conjoint.two_columns", "columns", columns=[column, *twins], card=cards.names[index]
+            )
+    stacked, row, which = _stacked(table, list(by_column))
+    found = [_numbers(table, column) for column in by_column]
+    values = np.concatenate([own for own, _ in found])
+    response = _settled(asked, any(flag for _, flag in found), values, row)
+    return Entries(
+        response,
+        stacked,
+        row,
+        np.array(list(by_column.values()))[which],
+        0 * row,
+        values,
+        list(by_column),
+    )
+
+
+def _ordered(table: Table, columns: Sequence[str], cards: CardNames) -> Entries:
+    """The first column names the favourite card, the second the next, and so on."""
+    places = [PLACE.search(fold(column).rpartition("[")[2]) for column in columns]
+    if all(places):
+        columns = [
+            column
+            for _, column in sorted(zip((int(p[1]) for p in places if p), columns, strict=True))
+        ]
+    elif len({re.sub(r"\d+", "", column) for column in columns}) == 1:
+        columns = sorted(columns, key=natural_key)
+    named = np.column_stack([_cards_in(table, column, cards) for column in columns])
+    ranks = np.full((len(table), len(cards.names) + 1), np.nan)
+    for place, column in enumerate(columns):
+        rows, own = np.arange(len(table)), named[:, place]
+        if (twice := (own >= 0) & ~np.isnan(ranks[rows, own])).any():
+            at = cells.first(twice)
+            raise KonomiError(
+                "conjoint.card_twice",
+                "response",
+                place=table.place(at, column),
+                card=cards.names[own[at]],
+            )
+        ranks[rows, own] = place + 1
+    # With a column for every card that anyone named, the others were not shown.
+    shown = np.unique(named[named >= 0])
+    shown = (
+        shown if len(shown) == len(columns) and (named >= 0).all() else np.arange(len(cards.names))
+    )
+    row, card = np.arange(len(table)).repeat(len(shown)), np.tile(shown, len(table))
+    return Entries(ORDER, table, row, card, 0 * row, ranks[row, card], columns)
+
+
+def _paired(table: Table, pairs: dict[str, tuple[int, int]], cards: CardNames) -> Entries:
+    for column, sides in pairs.items():
+        if UNKNOWN in sides or sides[0] == sides[1]:
+            raise KonomiError("conjoint.bad_pair", "cards", column=column, cards=cards.names)
+    stacked, row, which = _stacked(table, list(pairs))
+    chosen = np.concatenate([_cards_in(table, column, cards) for column in pairs])
+    return _winners(
+        stacked,
+        row,
+        which,
+        np.array(list(pairs.values()))[which],
+        chosen,
+        cards,
+        list(pairs),
+        ANSWER,
+    )
+
+
+def _winners(
+    table: Table,
+    row: Ints,
+    task: Ints,
+    sides: Ints,
+    chosen: Ints,
+    cards: CardNames,
+    columns: Sequence[str],
+    column: str,
+) -> Entries:
+    won = sides == chosen[:, None]
+    if (wrong := (chosen >= 0) & ~won.any(axis=1)).any():
+        at = cells.first(wrong)
+        offered = [cards.names[card] for card in sides[at]]
+        raise KonomiError(
+            "choice.not_offered",
+            "response",
+            place=table.place(at, column),
+            name=cards.names[chosen[at]],
+            offered=offered,
+        )
+    return Entries(
+        PAIR,
+        table,
+        row.repeat(2),
+        sides.ravel(),
+        task.repeat(2),
+        np.where(won, 1, np.nan).ravel(),
+        columns,
+    )
+
+
+def _long_pairs(table: Table, free: Sequence[str], cards: CardNames, answer: str | None) -> Entries:
+    answer = table.find(answer, "answer", ANSWER_NAMES)
+    sides = [
+        c
+        for c in free
+        if c != answer and _names_cards(table, c, cards) and fold(c) not in names.TASK
+    ]
+    if answer is None or len(sides) != 2:
+        raise KonomiError("conjoint.no_pairs", "response")
+    for column in sides:
+        cells.require_filled(table, column, "cards")
+    shown, rows = (
+        np.column_stack([_cards_in(table, c, cards) for c in sides]),
+        np.arange(len(table)),
+    )
+    if (same := shown[:, 0] == shown[:, 1]).any():
+        raise KonomiError(
+            "conjoint.card_twice",
+            "response",
+            place=table.place(cells.first(same)),
+            card=cards.names[shown[cells.first(same), 0]],
+        )
+    return _winners(
+        table, rows, rows, shown, _cards_in(table, answer, cards), cards, [*sides, answer], answer
+    )
+
+
+def _names_cards(table: Table, column: str, cards: CardNames, in_words: bool = False) -> bool:
+    if table[column].nunique() > 2 * len(cards.names) or (
+        in_words and pd.api.types.is_numeric_dtype(table[column])
+    ):
+        return False
+    found = cells.levels(table, column)
+    texts = (cards.find(name) >= 0 and not (in_words and name.isdecimal()) for name in found.names)
+    return bool(found.mapped(texts, False).sum() > 0.8 * max((found.codes >= 0).sum(), 1))
+
+
+def long_entries(
+    table: Table, card: Ints, used: Sequence[str], person: Ints, options: CardOptions
+) -> Entries:
+    answer = table.find(options.answer, "answer", ANSWER_NAMES)
+    if answer is None:
+        raise KonomiError("conjoint.needs_answer", "answer", names=table.columns)
+    (values, as_places), rows = _numbers(table, answer), np.arange(len(table))
+    response = _settled(options.response, as_places, values, person, answer)
+    return Entries(response, table, rows, card, 0 * rows, values, [*used, answer])
+
+
+def read_entries(
+    table: Table, free: Sequence[str], cards: CardNames, person: Ints, options: CardOptions
+) -> Entries:
+    """`free` are the columns that may hold answers, and `person` has each row's respondent."""
+    asked, free = (
+        options.response,
+        [table.column(name, "columns") for name in options.columns] or free,
+    )
+    pairs = {column: sides for column in free if (sides := cards.pair(column))}
+    if asked == PAIR or (pairs and asked is None):
+        return (
+            _paired(table, pairs, cards)
+            if pairs
+            else _long_pairs(table, free, cards, options.answer)
+        )
+    if asked != ORDER and (column := table.find(options.card, "card", names.CARD)):
+        cells.require_filled(table, column, "card")
+        return long_entries(table, _cards_in(table, column, cards), [column], person, options)
+    in_words = [column for column in free if _names_cards(table, column, cards, in_words=True)]
+    if asked == ORDER or (len(in_words) > 1 and asked in (None, RANK)):
+        naming = [c for c in free if _names_cards(table, c, cards)]
+        stems = [re.sub(r"\d+", "", fold(column)) for column in naming]
+        run = [
+            c for c, stem in zip(naming, stems, strict=True) if stem == max(stems, key=stems.count)
+        ]
+        columns = list(options.columns and free) or in_words or (run if len(run) > 1 else naming)
+        if not columns:
+            raise KonomiError(
+                "conjoint.no_columns", "columns", cards=cards.names, names=table.columns
+            )
+        return _ordered(table, columns, cards)
+    by_column = {column: index for column in free if (index := cards.find(column)) != -1}
+    if options.columns and len(by_column) < len(free) == len(cards.names):
+        by_column = {column: index for index, column in enumerate(free)}
+    by_column = by_column if len(by_column) > 1 else cards.numbered_run(free)
+    if not by_column:
+        raise KonomiError("conjoint.no_columns", "columns", cards=cards.names, names=table.columns)
+    return _wide(table, by_column, cards, asked)
+
+
+def counted_out(table: Table, cards: CardNames | None) -> pd.DataFrame:
+    """A table with a row for each card and a count for each rating, as one row for each answer."""
+    ratings = {
+        c: amount.number
+        for c in table.columns
+        if (amount := quantity(re.sub(r"^\D*?(?=-?\d)", "", c)))
+    }
+    if len(ratings) < 2:
+        raise KonomiError("conjoint.no_counts", "response", names=table.columns)
+    counts = np.nan_to_num(np.column_stack([cells.numbers(table, c, "response") for c in ratings]))
+    if (wrong := (counts < 0) | (counts % 1 != 0) | (counts.sum() > MOST_COUNTED)).any():
+        row, column = np.argwhere(wrong)[0]
+        raise KonomiError(
+            "conjoint.bad_count",
+            "response",
+            place=table.place(row, list(ratings)[column]),
+            limit=MOST_COUNTED,
+        )
+    row, column = np.divmod(np.arange(counts.size).repeat(counts.ravel().astype(int)), len(ratings))
+    rest = table.frame.drop(columns=list(ratings))
+    if cards:
+        rest = pd.DataFrame(
+            {
+                "card": np.array(cards.names)[
+                    _cards_in(table, names.card_column(table) or table.columns[0], cards)
+                ]
+            }
+        )
+    return (
+        rest.take(row)
+        .reset_index(drop=True)
+        .assign(rating=np.array(list(ratings.values()))[column])
+    )
+
+
+def check_scale(entries: Entries, scale: tuple[float, ...]) -> tuple[float, float]:
+    """With no scale given, a few answers far from all the others are codes or slips."""
+    values = entries.value
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    low, high = scale or (distinct[0], distinct[-1])
+    for at in range(len(distinct) - 1) if not scale else ():
+        gap, below = distinct[at + 1] - distinct[at], counts[: at + 1].sum() / counts.sum()
+        if below >= 1 - RARE and gap > max(distinct[at] - distinct[0], 2):
+            high = min(high, distinct[at])
+        if below <= RARE and (
+            gap > max(distinct[-1] - distinct[at + 1], 2)
+            or (distinct[at] < 0 < distinct[at + 1] and not (distinct % 1).any())
+        ):
+            low = distinct[at + 1]
+    if (wrong := (values < low) | (values > high)).any():
+        at = cells.first(wrong)
+        column = ANSWER if isinstance(entries.cells, Stacked) else entries.columns[-1]
+        facts = {
+            "place": entries.cells.place(at, column),
+            "value": label(values[at]),
+            "low": low,
+            "high": high,
+        }
+        raise KonomiError("conjoint.off_scale" if scale else "conjoint.far_off", "scale", **facts)
+    return float(low), float(high)

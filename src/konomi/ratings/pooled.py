@@ -1,0 +1,128 @@
+"""One set of part-worths for many respondents, by each of the methods."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from konomi.choice.coding import Coding
+from konomi.choice.likelihood import Likelihood
+from konomi.choice.logit_fit import fit_logit, refuse_collinear
+from konomi.choice.uncertainty import Uncertainty, uncertainty
+from konomi.core.arrays import Floats
+from konomi.core.errors import KonomiError
+from konomi.core.result import Note, caution
+from konomi.numerics.inference import Estimate
+from konomi.numerics.linear import inverse
+from konomi.numerics.ordinal import fit_ordinal
+from konomi.ratings.read import Scored
+
+LEAST_SQUARES, ORDINAL, LOGIT = "least-squares", "ordinal-logit", "logit"
+MOST_CATEGORIES = 101
+
+
+class Pooled(NamedTuple):
+    errors: Uncertainty  # of the coefficients
+    stats: dict[str, Any]
+    thresholds: tuple[Floats, Floats] | None = None  # the answers below each, and its value
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.errors.trusted
+
+
+def _centred(answers: Scored, weights: Floats) -> tuple[Floats, Floats]:
+    """The design against an average product, and each row's weight."""
+    coding, by_row = answers.tasks.coding, weights[answers.person]
+    design = answers.design - coding.typical({})
+    spread = design - design.mean(axis=0)
+    spread[np.abs(spread) < 1e-12 * np.abs(design).max(axis=0, initial=0)] = 0
+    refuse_collinear(spread.T @ spread, coding)
+    return design, by_row
+
+
+def _errors(
+    answers: Scored,
+    coding: Coding,
+    values: Floats,
+    ordinary: Floats,
+    scores: Any,
+    notes: list[Note],
+    separated: bool = False,
+) -> Uncertainty:
+    person = answers.person
+    sums: Any = sparse.csr_array((np.ones(len(person)), (person, np.arange(len(person))))) @ scores
+    sums = sums.toarray() if hasattr(sums, "toarray") else sums
+    found, own = (
+        uncertainty(values, ordinary, sums.T @ sums, len(sums), notes, separated),
+        slice(coding.size),
+    )
+    trusted = Estimate(values[own], found.trusted.covariance[own, own], found.trusted.df)
+    return Uncertainty(found.ordinary[own, own], found.clustered[own, own], trusted)
+
+
+def _least_squares(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
+    (design, by_row), y, coding = _centred(answers, weights), answers.scores, answers.tasks.coding
+    x = np.column_stack([design, np.ones(len(y))])
+    unscaled = inverse((x.T * by_row) @ x)
+    values = unscaled @ (x.T @ (by_row * y))
+    residuals, spare = y - x @ values, len(y) - x.shape[1]
+    left, total = by_row @ residuals**2, by_row @ (y - by_row @ y / by_row.sum()) ** 2
+    # A perfect fit has no errors to speak of, but its matrices must stay invertible.
+    variance = max(left / max(spare, 1), 1e-20 * total)
+    errors = _errors(
+        answers,
+        coding,
+        values,
+        unscaled * variance,
+        x * (by_row * residuals / variance)[:, None],
+        notes,
+    )
+    if len(weights) == 1:
+        errors = errors._replace(
+            trusted=Estimate(
+                errors.trusted.values, errors.ordinary * (1 if spare else np.nan), spare
+            )
+        )
+    return Pooled(
+        errors, {"intercept": values[-1], "r_squared": 1 - left / total if spare else np.nan}
+    )
+
+
+def _ordinal(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
+    (design, by_row), coding = _centred(answers, weights), answers.tasks.coding
+    categories, codes = np.unique(answers.scores, return_inverse=True)
+    if len(categories) > MOST_CATEGORIES:
+        raise KonomiError(
+            "conjoint.many_categories", "method", count=len(categories), limit=MOST_CATEGORIES
+        )
+    fit = fit_ordinal(design, codes, by_row)
+    if fit.separated:
+        notes.append(caution("conjoint.separated"))
+    errors = _errors(
+        answers, coding, fit.values, inverse(fit.information), fit.scores, notes, fit.separated
+    )
+    return Pooled(
+        errors, {"log_likelihood": fit.log_likelihood}, (categories[:-1], fit.values[coding.size :])
+    )
+
+
+def _logit(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
+    coding, likelihood = answers.tasks.coding, Likelihood.of(answers.tasks, weights)
+    fit = fit_logit(likelihood, coding)
+    if fit.separated:
+        notes.append(caution("logit.firth", names=fit.runaway_names(coding)))
+    errors = uncertainty(
+        fit.beta, inverse(fit.at.information), fit.at.scatter, len(weights), notes, fit.separated
+    )
+    explained = 1 - fit.at.log_likelihood / likelihood.null_log_likelihood()
+    return Pooled(
+        errors, {"log_likelihood": fit.at.log_likelihood, "mcfadden_r_squared": explained}
+    )
+
+
+def fit_pooled(answers: Scored, weights: Floats, method: str, notes: list[Note]) -> Pooled:
+    if np.ptp(answers.scores) == 0:
+        raise KonomiError("conjoint.all_the_same")
+    fitter = {LEAST_SQUARES: _least_squares, ORDINAL: _ordinal, LOGIT: _logit}[method]
+    return fitter(answers, weights / weights.mean(), notes)

@@ -1,0 +1,327 @@
+"""`read_cards`: cards and the answers about them, in the terms of the choice models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from konomi.choice import attributes
+from konomi.choice.layouts import level_names, names
+from konomi.choice.layouts.answers import check_rankings
+from konomi.choice.layouts.offers import Ids, Offers, run_starts
+from konomi.choice.layouts.recognise import Layout
+from konomi.choice.read import ChoiceData, assemble, unclaimed, without_weightless
+from konomi.choice.tasks import Tasks
+from konomi.core.arrays import Bools, Floats, Ints
+from konomi.core.errors import KonomiError, pick
+from konomi.core.parallel import working
+from konomi.core.result import Note, Origin, caution, reading
+from konomi.io import cells
+from konomi.io.selection import identify, select
+from konomi.io.sources import open_table
+from konomi.io.table import Table
+from konomi.io.values import Levels, label
+from konomi.ratings.answers import (
+    Entries,
+    check_scale,
+    counted_out,
+    is_every_row_a_ranking,
+    long_entries,
+    read_entries,
+)
+from konomi.ratings.matching import CardNames
+from konomi.ratings.options import COUNTS, ORDER, PAIR, RANK, RATING, CardOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Tasks with a number for each offer, higher being better: a rating, or a reversed rank."""
+
+    tasks: Tasks
+    scores: Floats
+
+    def keeping_offers(self, kept: Bools, least: int) -> "Scored | None":
+        offers = self.tasks.offers
+        enough = offers.count(kept) >= least
+        if not enough.any():
+            return None
+        tasks = replace(self.tasks, offers=offers.keeping_offers(kept)).keeping(enough)
+        return Scored(tasks, self.scores[kept & offers.spread(enough)])
+
+    @property
+    def design(self) -> Floats:
+        return np.hstack([self.tasks.design(people) for people in self.tasks.blocks]).T
+
+    @property
+    def person(self) -> Ints:
+        return np.asarray(self.tasks.offers.spread(self.tasks.person))
+
+
+@dataclass(frozen=True, eq=False)
+class CardData:
+    choices: ChoiceData
+    fitted: Scored
+    held_out: Scored | None
+    response: str  # rating, rank, pair or counts
+
+    @property
+    def origin(self) -> Origin:
+        return self.choices.origin
+
+
+def read_cards(source: Any, **options: Any) -> CardData:
+    chosen = CardOptions.of(options)
+    with working():
+        return _read(open_table(source, chosen), chosen)
+
+
+def _card_names(deck: Table) -> tuple[str | None, CardNames]:
+    column = names.card_column(deck)
+    if column is None:
+        return None, CardNames([str(number + 1) for number in range(len(deck))])
+    cells.require_filled(deck, column, "cards")
+    if (twice := deck[column].duplicated().to_numpy()).any():
+        row = cells.first(twice)
+        raise KonomiError(
+            "conjoint.card_twice",
+            "cards",
+            place=deck.place(row, column),
+            card=label(deck[column].iloc[row]),
+        )
+    return column, CardNames(list(map(label, deck[column])))
+
+
+def _leading_ids(table: Table, options: CardOptions) -> CardOptions:
+    """A first column of different names, such as Subj1, names the respondents."""
+    first = table[table.columns[0]]
+    is_id = pd.api.types.is_string_dtype(first) and first.is_unique and first.notna().all()
+    wanted = (
+        is_id
+        and options.cards is not None
+        and not identify(table, replace(options, respondents=None)).codebook.respondent
+    )
+    return replace(options, respondent=table.columns[0]) if wanted else options
+
+
+def _read(source: Table, options: CardOptions) -> CardData:
+    deck = None if options.cards is None else open_table(options.cards)
+    identifier, cards = _card_names(deck) if deck is not None else (None, None)
+    reading_options, table = options, source
+    if options.response == COUNTS:
+        expanded = open_table(counted_out(select(source, options), cards))
+        table = replace(expanded, codebook=replace(expanded.codebook, notes=source.codebook.notes))
+        reading_options = replace(options, response=RATING, card=None, answer="rating", weight=None)
+    else:
+        table = select(identify(table, _leading_ids(table, options)), options)
+    respondent = table.codebook.respondent
+    person = Ids.of(table, respondent, "respondent") if respondent else Ids.counting(len(table))
+    free = [c for c in unclaimed(table, (), reading_options) if c not in table.codebook.joined]
+    if cards is None or deck is None:
+        if options.response in (PAIR, ORDER):
+            raise KonomiError("error.missing_option", "cards", option="--cards")
+        deck, identifier = table, table.find(reading_options.card, "card", names.CARD)
+        entries = long_entries(
+            table,
+            np.arange(len(table)),
+            [identifier] if identifier else [],
+            person.codes,
+            reading_options,
+        )
+        varies = table.frame[free].groupby(person.codes).nunique().max() > 1
+        candidates = [c for c in free if c not in entries.columns and (varies[c] or not respondent)]
+        called = cells.levels(table, identifier) if identifier else _numbered(table, candidates)
+    else:
+        entries = read_entries(table, free, cards, person.codes, reading_options)
+        candidates, called = (
+            [c for c in deck.columns if c != identifier],
+            Levels(np.arange(len(deck)), cards.names),
+        )
+
+    notes = [note for note in deck.codebook.notes if note.kind == "caution" and deck is not table]
+    marker, held = names.held_out_cards(deck)
+    for name in options.held_out:
+        index = CardNames(called.names).find(name)
+        held = held | (
+            called.codes
+            == (
+                index
+                if index >= 0
+                else called.names.index(pick(name, called.names, "conjoint.no_card", "held_out"))
+            )
+        )
+    features = _features([c for c in candidates if c != marker], deck, options)
+    coded = [
+        column for column in deck.columns if column not in features or column in options.linear
+    ]
+    named = dict(level_names.bare_codes(deck, coded) if deck is not table else {})
+    named |= (
+        {}
+        if options.levels is None
+        else level_names.read_level_names(open_table(options.levels), deck)
+    )
+    deck = level_names.name_levels(deck, named)
+
+    offers, scores = _offers(entries, table, deck, called, person, options, notes)
+    weighted = without_weightless(offers, table, person, reading_options)
+    kept = offers.spread(np.isin(offers.person.codes, weighted.person.codes))
+    is_held, offers, scores = held[weighted.product], weighted.compact(), scores[kept]
+    for column in features:
+        if offers.products[column].nunique(dropna=False) < 2:
+            raise KonomiError("choice.never_varies", "attributes", name=column)
+    if unasked := [name for name in called.names if name not in offers.alternative.names]:
+        notes.append(caution("conjoint.unasked", cards=unasked))
+    others = [
+        c
+        for c in unclaimed(table, entries.columns, reading_options)
+        if options.cards is not None or c not in (*features, marker)
+    ]
+    kinds = attributes.kinds_asked_for(options, list(dict.fromkeys([*features, *others])))
+    layout = Layout("long", respondent, alternative=identifier, level_names=named)
+    tasks = attributes.build_tasks(
+        offers,
+        layout,
+        features,
+        (replace(table, frame=table.frame[others]), offers.row),
+        kinds,
+        options,
+    )
+
+    every = Scored(tasks, scores)
+    fitted, held_out = _split(every, is_held, entries.response, notes)
+    choices = assemble(
+        fitted.tasks.noting(*notes), table, person, others, layout, kinds, source, options
+    )
+    response = (
+        COUNTS
+        if options.response == COUNTS
+        else RANK
+        if entries.response == ORDER
+        else entries.response
+    )
+    return CardData(choices, fitted, held_out, response)
+
+
+def _numbered(table: Table, columns: Sequence[str]) -> Levels:
+    codes = (
+        table.frame.groupby(list(columns), dropna=False).ngroup().to_numpy()
+        if columns
+        else np.zeros(len(table), int)
+    )
+    return Levels(codes, [str(number + 1) for number in range(codes.max() + 1)])
+
+
+def _features(candidates: list[str], deck: Table, options: CardOptions) -> list[str]:
+    ignored = {pick(name, deck.columns, "choice.no_attribute", "ignore") for name in options.ignore}
+    named = [
+        pick(name, deck.columns, "choice.no_attribute", "attributes") for name in options.attributes
+    ]
+    return [column for column in dict.fromkeys(named or candidates) if column not in ignored]
+
+
+def _offers(
+    entries: Entries,
+    table: Table,
+    deck: Table,
+    called: Levels,
+    person: Ids,
+    options: CardOptions,
+    notes: list[Note],
+) -> tuple[Offers, Floats]:
+    """One task for each respondent, or for each pair; and each offer's rating or rank."""
+    value, owner = entries.value, person.codes[entries.row]
+    if np.isnan(value).all():
+        raise KonomiError("choice.no_tasks", file=table.codebook.name)
+    key = owner.astype(np.int64) * (entries.task.max() + 1) + entries.task
+    if entries.response == RATING:
+        low, high = check_scale(entries, options.scale)
+        notes.append(reading("conjoint.read_rating", low=low, high=high, columns=entries.columns))
+        if is_every_row_a_ranking(value, owner) and options.response != COUNTS:
+            notes.append(caution("conjoint.look_like_ranks"))
+        answered = ~np.isnan(value)
+    else:
+        value = np.where(value == 0, np.nan, value)
+        notes.append(reading(f"conjoint.read_{entries.response}", columns=entries.columns))
+        answered = np.isin(key, key[~np.isnan(value)])
+    if not answered.all():
+        notes.append(
+            caution(
+                "conjoint.missing",
+                count=(~answered).sum() // (2 if entries.response == PAIR else 1),
+            )
+        )
+    order = np.flatnonzero(answered)
+    order = order[np.lexsort([called.codes[entries.card[order]], key[order]])]
+    start, card, value = run_starts(key[order]), entries.card[order], value[order]
+    row = entries.row[order[start[:-1]]]
+    offers = Offers(
+        deck,
+        called,
+        card,
+        np.zeros(len(card), np.int16),
+        start,
+        table,
+        row,
+        person.at(row),
+        Ids.counting(entries.task.max() + 1).at(entries.task[order[start[:-1]]]),
+    )
+    if entries.response == RATING:
+        return offers, value
+    if (twice := (np.diff(called.codes[card]) == 0) & (np.diff(key[order]) == 0)).any():
+        at = cells.first(twice)
+        raise KonomiError(
+            "conjoint.card_twice",
+            "respondent",
+            place=offers.place(offers.task_of(at)),
+            card=called.name_at(card[at]),
+        )
+    ranks = np.nan_to_num(value)
+    if (wrong := (ranks % 1 != 0) | (ranks < 0) | (ranks > offers.spread(offers.sizes))).any():
+        at = cells.first(wrong)
+        raise KonomiError(
+            "choice.bad_rank",
+            "response",
+            place=offers.place(offers.task_of(at)),
+            value=label(ranks[at]),
+            most=offers.sizes[offers.task_of(at)],
+        )
+    offers = replace(offers, rank=ranks.astype(np.int16))
+    check_rankings(offers)
+    return offers, -np.where(ranks > 0, ranks, np.inf)
+
+
+def _split(
+    every: Scored, is_held: Bools, response: str, notes: list[Note]
+) -> tuple[Scored, Scored | None]:
+    """Ranks are counted again among the cards that stay together, and reversed."""
+    offers = every.tasks.offers
+    if response == PAIR:
+        is_held = offers.spread(offers.count(is_held) > 0)
+    if is_held.any():
+        notes.append(
+            reading(
+                "conjoint.held_out",
+                cards=[
+                    offers.alternative.names[c]
+                    for c in np.unique(offers.alternative.codes[offers.product[is_held]])
+                ],
+            )
+        )
+    if response != RATING:  # a person who ranked only holdouts says nothing about the others
+        is_held = is_held | offers.spread(offers.count(~is_held & (offers.rank > 0)) == 0)
+    parts = [
+        every.keeping_offers(kept, 1 if response == RATING else 2) for kept in (~is_held, is_held)
+    ]
+    if parts[0] is None:
+        raise KonomiError("choice.no_tasks", file=offers.answers.codebook.name)
+    if response == RATING:
+        return parts[0], parts[1]
+    return _reranked(parts[0]), parts[1] and _reranked(parts[1])
+
+
+def _reranked(part: Scored) -> Scored:
+    offers = part.tasks.offers
+    by_task = pd.Series(part.scores).groupby(offers.spread(np.arange(len(offers.row))))
+    rank = np.where(offers.rank > 0, by_task.rank(ascending=False), 0).astype(np.int16)
+    return Scored(replace(part.tasks, offers=replace(offers, rank=rank)), by_task.rank().to_numpy())
