@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-from simulated import TASKS_EACH, long_choices, peak_megabytes
+from simulated import TASKS_EACH, items, long_choices, peak_megabytes
 from threadpoolctl import threadpool_limits
 
 import konomi as ko
@@ -16,7 +16,11 @@ from konomi.choice.likelihood import Likelihood
 from konomi.choice.mixed.simulation import Simulation
 from konomi.choice.mixed.specification import specify
 from konomi.core.parallel import available_cores, working
+from konomi.io.measures import Measures
+from konomi.maps.correlations import of_measures
+from konomi.maps.extraction import extract
 from konomi.market.search import Search
+from konomi.numerics.rotation import varimax
 
 
 def timed(fit, repeats):
@@ -173,6 +177,38 @@ def best_share_in_numpy(worths, rivals):
     with threadpool_limits(1), ThreadPoolExecutor(available_cores()) as pool:
         best = max(pool.map(best_with, np.split(second, 10)))
     return time.perf_counter() - began, best
+
+
+def mds(file):
+    """The whole analysis, with its classical start."""
+    data = pd.read_csv(file)
+    ko.mds(data[:20])
+    runs = [ko.mds(data, level="ordinal", starts=1, standardise=False).stats for _ in range(3)]
+    return {key: statistics.median(run[key] for run in runs) for key in ("seconds", "stress")}
+
+
+def factor_fit(file):
+    """What factanal does: correlations, the fit and varimax."""
+    values, times = np.asarray(pd.read_csv(file), float), []
+    names = list(map(str, range(values.shape[1])))
+    for _ in range(3):
+        with working():
+            began = time.perf_counter()
+            measures = Measures(values, names, [], np.ones(len(values)), np.ones(len(values), bool))
+            fit = extract(of_measures(measures, None, []).matrix, 5, "ml")
+            varimax(fit.loadings)
+            times.append(time.perf_counter() - began)
+    return {"seconds": statistics.median(times), "loss": fit.loss}
+
+
+def large_maps():
+    rated = items(100_000, 21, 3).rename(columns={"q20": "overall"})
+    rated = rated.assign(respondent=rated.index // 10, product=rated.index % 10)
+    jobs = {"factor_analysis": items(), "mdpref": items(10_000, 20, 2), "positioning": rated}
+    return {
+        name: round(min(getattr(ko, name)(data).stats["seconds"] for _ in range(2)), 2)
+        for name, data in jobs.items()
+    }
 
 
 print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -9,10 +9,12 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import simulated
 
 HERE = Path(__file__).resolve().parent
 CATSUP = HERE.parent / "src" / "konomi" / "examples" / "catsup.csv"
@@ -24,6 +26,9 @@ PEERS = {  # conda-forge packages, then pip packages
     "flexmix": (["r-base", "r-flexmix=2.3_20", "r-survival", "r-jsonlite"], []),
     "bayesm": (["r-base", "r-bayesm=3.1_7", "r-posterior", "r-jsonlite"], []),
     "AlgDesign": (["r-base", "r-algdesign", "r-jsonlite"], []),
+    "vegan": (["r-base", "r-vegan", "r-jsonlite"], []),
+    "factanal": (["r-base", "r-jsonlite"], []),
+    "sklearn": (["python=3.12", "pip"], ["scikit-learn"]),
     "partworth": (["python=3.12", "pip"], ["partworth[nutpie]==0.0.1"]),
 }
 # Every side gets the BLAS kernel that suits the processor.
@@ -72,6 +77,12 @@ def compare(name, script, own_name, *arguments):
     print(f"  {costs[0] / costs[1]:.1f} times as fast")
 
 
+def on_file(data, name, script, own_name):
+    with tempfile.TemporaryDirectory() as folder:
+        data.to_csv(Path(folder) / "data.csv", index=False)
+        compare(name, script, own_name, Path(folder) / "data.csv")
+
+
 def scaling():
     for people in (200, 2000, 20_000):
         found = ours("iteration_times", people)
@@ -118,6 +129,12 @@ BENCHMARKS = {
     ],
     "choice-design": lambda: print(" ", ours("choice_design")),
     "product-search": lambda: print(" ", ours("product_search")),
+    "mds": lambda: [
+        on_file(simulated.objects(), *side, "mds")
+        for side in (("vegan", "vegan_mds.R"), ("sklearn", "sklearn_mds.py"))
+    ],
+    "factors": lambda: on_file(simulated.items(), "factanal", "factanal.R", "factor_fit"),
+    "large-maps": lambda: print(" ", ours("large_maps")),
     "start-up": start_up,
 }
 

@@ -29,3 +29,19 @@ def long_choices(tasks, seed=0):
 def peak_megabytes():
     """Of this whole process, on Linux."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
+def objects(count=2000):
+    values = np.random.default_rng(0).normal(size=(count, 6)) * [3, 2, 1, 0.7, 0.5, 0.5]
+    return pd.DataFrame(values).add_prefix("x")
+
+
+def items(rows=100_000, columns=100, factors=5):
+    random = np.random.default_rng(0)
+    loadings = np.eye(factors)[np.arange(columns) % factors] * 0.7 + random.normal(
+        0, 0.1, (columns, factors)
+    )
+    values = random.normal(size=(rows, factors)) @ loadings.T + random.normal(
+        0, 0.7, (rows, columns)
+    )
+    return pd.DataFrame((4 + 1.3 * values).round().clip(1, 7).astype(int)).add_prefix("q")

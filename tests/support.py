@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 import konomi as ko
@@ -168,3 +169,30 @@ def with_none(frame):
         both["respondent"]
     ]
     return answered(both, utility(both.astype({"price": float})).fillna(pd.Series(shift)))
+
+
+def images():
+    """Simulated in R: 50 people rate six products on nine items, and overall."""
+    return pd.read_csv(REFERENCE / "simulated_images.csv")
+
+
+def ideal_ratings(people=60, products=12, seed=0, noise=0.0):
+    """Ratings that fall with the distance from an ideal point; the products; the ideal points."""
+    random = np.random.default_rng([seed, 6])
+    places, ideals = random.normal(0, 1, (products, 2)), random.normal(0, 0.8, (people, 2))
+    liking = 9 - cdist(ideals, places) + random.normal(0, noise, (people, products))
+    frame = pd.DataFrame(liking, columns=[f"p{number}" for number in range(products)])
+    return frame.rename_axis("respondent").reset_index(), places, ideals
+
+
+def as_matrix(distances):
+    names = [f"p{number}" for number in range(len(distances))]
+    return pd.DataFrame(distances, pd.Index(names, name="name"), names).reset_index()
+
+
+def stacked_matrices(people=6, seed=0):
+    """Each person's distances on one map that they stretch; the map; their weights."""
+    random = np.random.default_rng([seed, 7])
+    places, weights = random.normal(size=(10, 2)), random.uniform(0.1, 1, (people, 2))
+    parts = {f"s{n}": as_matrix(cdist(*[places * np.sqrt(w)] * 2)) for n, w in enumerate(weights)}
+    return pd.concat(parts, names=["subject"]).reset_index(0), places, weights

@@ -18,7 +18,15 @@ from konomi import catalogue, cli
 from konomi.core.analysis import all_parameters
 from konomi.core.messages import area_texts
 from konomi.core.options import as_flag
-from tests.support import best_worst, offers, rated_cards, segmented
+from tests.support import (
+    best_worst,
+    ideal_ratings,
+    images,
+    offers,
+    rated_cards,
+    segmented,
+    stacked_matrices,
+)
 
 STUDY = {"brand": ["a", "b", "c"], "size": ["S", "L"]}
 JAPANESE = re.compile("[ぁ-んァ-ン一-龥]")
@@ -47,7 +55,32 @@ def cases(tmp_path_factory):
         "[attributes]\n" + "".join(f"{k} = {v}\n" for k, v in STUDY.items())
     )
     table = frame, str(folder / "my choices.csv")
+
+    def both(name, data):
+        data.to_csv(folder / f"{name}.csv", index=False)
+        return data, str(folder / f"{name}.csv")
+
+    image, liking = both("image", images()[:120]), both("liking", ideal_ratings(20)[0].round(2))
+    space = ko.positioning(image[0])
+    mapped = space, str(space.save(folder / "map.konomi"))
     return {
+        "pca": (*image, {"rotation": "promax", "names": "fun,size", "flip": 2}),
+        "factor_analysis": (*image, {"factors": 2}),
+        "positioning": (*image, {"axes": "1,3"}),
+        "mds": (*liking, {"level": "ordinal", "starts": 2}),
+        "indscal": (*both("stacked", stacked_matrices()[0].round(2)), {"starts": 2}),
+        "mdpref": (*liking, {}),
+        "unfolding": (*liking, {"starts": 1}),
+        "correspondence": (*table, {"columns": "brand,chosen,second"}),
+        "prefmap": (
+            *mapped,
+            {
+                "properties": both(
+                    "means", image[0].groupby("product")[["q1", "q5"]].mean().reset_index()
+                )[1]
+            },
+        ),
+        "place": (*mapped, {"products": image[1]}),
         "describe": (*table, {"where": "second=0"}),
         "logit": (*table, {"respondent": "respondent", "interactions": "brand*price"}),
         "latent_class": (*table, {"classes": "1-3", "starts": 5, "cross_validate": 2}),

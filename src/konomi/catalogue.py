@@ -24,6 +24,7 @@ MAXDIFF = InputKind(
 CARDS = InputKind("konomi.ratings.read:read_cards", "konomi.ratings.options:CardOptions")
 PICKS = InputKind("konomi.market.turf:read_picks", TABLE.options)
 STUDY = InputKind("konomi.designs.request:read_request", "konomi.designs.request:DesignOptions")
+MODEL = InputKind("konomi.market.simulator:read_model", "konomi.market.simulator:MarketOptions")
 RESULT = InputKind("konomi.core.result:read_result", "konomi.core.options:Options")
 
 
@@ -45,6 +46,16 @@ ANALYSES = {
     entry.name: entry
     for entry in (
         Entry("konomi.io.describe:describe", TABLE),
+        Entry("konomi.maps.pca:pca", TABLE),
+        Entry("konomi.maps.factors:factor_analysis", TABLE),
+        Entry("konomi.maps.positioning:positioning", TABLE),
+        Entry("konomi.maps.mds:mds", TABLE),
+        Entry("konomi.maps.indscal:indscal", TABLE),
+        Entry("konomi.maps.mdpref:mdpref", TABLE),
+        Entry("konomi.maps.unfolding:unfolding", TABLE),
+        Entry("konomi.maps.correspondence:correspondence", TABLE),
+        Entry("konomi.maps.prefmap:prefmap", RESULT),
+        Entry("konomi.maps.place:place", RESULT),
         Entry("konomi.designs.analysis:design", STUDY),
         Entry("konomi.designs.check:check_design", TABLE),
         Entry("konomi.ratings.analysis:conjoint", CARDS),
@@ -55,8 +66,8 @@ ANALYSES = {
         Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
         Entry("konomi.choice.compare:compare", CHOICES),
         Entry("konomi.choice.predict:predict", RESULT),
-        Entry("konomi.market.simulate:simulate", RESULT),
-        Entry("konomi.market.ideal:ideal_product", RESULT),
+        Entry("konomi.market.simulate:simulate", MODEL),
+        Entry("konomi.market.ideal:ideal_product", MODEL),
         Entry("konomi.market.turf:turf", PICKS),
         Entry("konomi.market.confirm:confirm", TABLE),
     )

@@ -6,7 +6,15 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import konomi as ko
-from tests.support import best_worst, offers, rated_cards, segmented, with_none
+from tests.support import (
+    best_worst,
+    ideal_ratings,
+    images,
+    offers,
+    rated_cards,
+    segmented,
+    with_none,
+)
 
 LONG_NAMES = {
     "a": "とても長い水準名がついた期間限定のプレミアム商品（送料無料・ギフト包装つき）",
@@ -61,6 +69,14 @@ def results():
         ko.logit(frame),
         ko.latent_class(frame, classes="1-3"),
         crowded,
+        ko.mdpref(
+            ideal_ratings(15, 40)[0].rename(
+                columns=lambda name: name.replace("p1", "新しい製品の名前").replace(
+                    "p2", "A long product name "
+                )
+            )
+        ),
+        ko.positioning(images().replace({"product": {"A": LONG_NAMES["a"], "B": LONG_NAMES["b"]}})),
         ko.mixed_logit(frame),
         ko.hierarchical_bayes(frame, iterations=64),
         ko.maxdiff(sets, classes=2),

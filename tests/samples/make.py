@@ -10,7 +10,7 @@ import pandas as pd
 
 import konomi as ko
 from konomi.core.storage import FORMAT_VERSION
-from tests.support import best_worst, rated_cards
+from tests.support import best_worst, ideal_ratings, images, rated_cards, stacked_matrices
 
 FEW = {"where": "id<=25"}
 logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
@@ -26,6 +26,16 @@ for result in (
     ko.compare("example:catsup", models="logit,latent-class", classes=2, **FEW),
     ko.design({"brand": ["a", "b"], "price": [10, 20]}, tasks=2, concepts=2),
     ko.check_design(cards),
+    pupils := ko.pca("example:students"),
+    ko.factor_analysis(images()[:40], factors=2),
+    ko.positioning(images()[:48]),
+    ko.mds("example:students"),
+    ko.indscal(stacked_matrices(3)[0]),
+    ko.mdpref("example:cars", properties="mpg"),
+    ko.unfolding(ideal_ratings(8, 6)[0]),
+    ko.correspondence(cards, columns="brand,size,price"),
+    ko.prefmap(pupils, properties="example:students"),
+    ko.place(pupils, products="example:students"),
     ko.conjoint(ratings, cards=cards, held_out="card2,card9", segments=2),
     market := ko.simulate(logit, products=shelf),
     ko.ideal_product(logit, products=shelf, aim="revenue"),

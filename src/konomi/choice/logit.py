@@ -16,7 +16,6 @@ from konomi.choice.part_worths import PartWorths, interaction_cells
 from konomi.choice.read import ChoiceData
 from konomi.choice.result import ChoiceResult, model_fields
 from konomi.choice.tastes import Tastes
-from konomi.choice.uncertainty import Uncertainty, uncertainty
 from konomi.choice.utilities import Utilities
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
@@ -27,6 +26,7 @@ from konomi.core.result import Contents, View, caution, finding
 from konomi.core.tags import stored
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, chi_square_p, information_criteria
 from konomi.numerics.linear import inverse
+from konomi.numerics.uncertainty import Uncertainty, uncertainty
 
 
 @stored("logit")

@@ -6,7 +6,7 @@ A value that does not exist is None, and its `remark` says why.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -70,6 +70,7 @@ class HeatMap(Figure):
     labels: tuple[Label, ...]
     series: tuple[Series, ...]
     groups: tuple[Label, ...] = ()
+    reach: float | None = None  # the size of the deepest shade, for values of either sign
 
 
 @stored("histogram")
@@ -111,3 +112,56 @@ class Traces(Figure):
 
     labels: tuple[Label, ...]
     chains: tuple[tuple[Values, ...], ...]
+
+
+MarkKind = Literal[
+    "point", "square", "cloud", "arrow", "ray", "ideal", "anti_ideal", "spot", "line"
+]
+
+
+@stored("marks")
+@dataclass(frozen=True)
+class Marks:
+    """One layer of a map. Arrows, and the lighter rays, start at the origin.
+
+    An ellipse is the xx, xy and yy of the matrix that takes the unit circle to it.
+    """
+
+    kind: MarkKind
+    name: Label
+    x: Values
+    y: Values
+    labels: tuple[Label, ...] = ()
+    colour: int = 0
+    ellipses: tuple[Values, ...] = ()
+
+    @classmethod
+    def at(
+        cls, kind: MarkKind, name: Label, places: Any, labels: Iterable[Label] = (), **more: Any
+    ) -> "Marks":
+        return cls(
+            kind, name, values_of(places[:, 0]), values_of(places[:, 1]), tuple(labels), **more
+        )
+
+
+@stored("surface")
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Shares on a grid, by y and x, to be shaded between `levels`. NaN is outside it."""
+
+    x: Values
+    y: Values
+    values: Any
+    levels: Values
+
+
+@stored("scatter")
+@dataclass(frozen=True, kw_only=True)
+class Map(Figure):
+    """Both axes have one scale, unless it is a plain scatter plot."""
+
+    x_label: Label
+    y_label: Label
+    layers: tuple[Marks, ...]
+    equal: bool = True
+    surface: Surface | None = None

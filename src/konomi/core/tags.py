@@ -5,6 +5,7 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=type)
 
+BUILT_IN = ("float", "map", "table", "array")
 TYPES: dict[str, type] = {}
 TAGS: dict[type, str] = {}
 
@@ -13,6 +14,7 @@ def stored(tag: str) -> Callable[[T], T]:
     """Let a dataclass be saved. The tag and field names are part of the file format."""
 
     def register(cls: T) -> T:
+        assert tag not in (*BUILT_IN, *TYPES), tag
         TYPES[tag], TAGS[cls] = cls, tag
         return cls
 

@@ -44,7 +44,7 @@ def optimal(request: Request, count: int, seed: int, work: float = WORK) -> Ints
     return found[np.lexsort(found.T[::-1])] if value > -np.inf else None
 
 
-def _orthogonal(request: Request, seed: int) -> Ints | None:
+def _orthogonal(request: Request, room: float, seed: int) -> Ints | None:
     sizes, wanted = request.sizes.tolist(), request.options.cards
     if request.prohibited or request.specific:
         return None
@@ -53,7 +53,7 @@ def _orthogonal(request: Request, seed: int) -> Ints | None:
         wanted
         or max(USUAL_MOST, request.parameters + 1 + 2 * SPARE * (request.parameters >= USUAL_MOST)),
     )
-    for count in (count for count in counts if wanted in (None, count)):
+    for count in (count for count in counts if wanted in (None, count) and count <= room):
         found = standard_array(sizes, count)
         if found is None:  # the search finds most of the small mixed arrays that no table lists
             found = optimal(request, count, seed)
@@ -62,10 +62,10 @@ def _orthogonal(request: Request, seed: int) -> Ints | None:
     return None
 
 
-def _usual_count(request: Request, seed: int) -> int:
+def _usual_count(request: Request, room: float, seed: int) -> int:
     """The fewest cards that leave a few to spare, and are nearly as efficient as any number."""
     least = request.parameters + 1
-    most = int(min(max(USUAL_MOST, least + SPARE * (least > USUAL_MOST)), request.allowed_count))
+    most = int(min(max(USUAL_MOST, least + SPARE * (least > USUAL_MOST)), room))
     counts = range(min(least + SPARE, most), min(most, 2 * least + SPARE) + 1)
     if len(counts) == 1:
         return counts[0]
@@ -84,13 +84,13 @@ def make_cards(request: Request, seed: int) -> Cards:
     spare = request.options.holdout_cards or 0
     if wanted and wanted < least:
         raise KonomiError("design.few_cards", "cards", count=wanted, least=least)
-    if (wanted or least) > allowed:
+    if (wanted or least) + spare > allowed:
         raise KonomiError(
-            "design.few_profiles", "cards", needed=wanted or least, allowed=int(allowed)
+            "design.few_profiles", "cards", needed=(wanted or least) + spare, allowed=int(allowed)
         )
-    profiles = _orthogonal(request, seed)
+    profiles = _orthogonal(request, allowed - spare, seed)
     if profiles is None:
-        profiles = optimal(request, wanted or _usual_count(request, seed), seed)
+        profiles = optimal(request, wanted or _usual_count(request, allowed - spare, seed), seed)
         note = reading(
             "design.ruled_optimal" if request.prohibited or request.specific else "design.optimal"
         )
@@ -103,13 +103,6 @@ def make_cards(request: Request, seed: int) -> Cards:
         )
     if profiles is None:
         raise KonomiError("design.not_found", "prohibit")
-    if len(profiles) + spare > allowed:
-        raise KonomiError(
-            "design.few_profiles",
-            "holdout_cards",
-            needed=len(profiles) + spare,
-            allowed=int(allowed),
-        )
     return Cards(profiles, _holdouts(request, profiles, spare, seed), note)
 
 

@@ -21,6 +21,7 @@ from konomi.io.table import Table
 from konomi.market.shares import choice_probabilities
 from konomi.market.simulate import MarketResult
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, proportion_interval
+from konomi.numerics.uncertainty import sums_by
 
 
 class Answers(NamedTuple):
@@ -77,12 +78,7 @@ def confirm(
 
     def mean_of(rows: Floats) -> Estimate:
         mean, count = weights @ rows / weights.sum(), people.max() + 1
-        parts = (
-            pd.DataFrame((rows - mean) * (weights / weights.sum())[:, None])
-            .groupby(people)
-            .sum()
-            .to_numpy()
-        )
+        parts = sums_by((rows - mean) * (weights / weights.sum())[:, None], people)
         return Estimate(mean, parts.T @ parts * count / (count - 1), count - 1)
 
     shares = mean_of(choice_probabilities(values.T, first_choice=True).T)

@@ -16,12 +16,9 @@ from konomi.core.errors import KonomiError, pick
 from konomi.core.messages import PROPOSAL, STAND_IN, Message, say
 from konomi.core.options import (
     ASSIGNMENTS,
-    COLUMN,
-    COLUMNS,
     CONDITIONS,
     DEFAULT_SEED,
     FILE,
-    FLAG,
     Jobs,
     Seed,
     one_of,
@@ -30,21 +27,20 @@ from konomi.core.options import (
     whole_number,
 )
 from konomi.core.progress import progress
-from konomi.core.result import Contents, Result, View, caution, finding, reading
+from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.io.sources import open_table
 from konomi.io.values import quantity
 from konomi.market.products import Products, read_products, tested_range
 from konomi.market.search import Found, Search
-from konomi.market.simulate import Exponent, MarketResult, RuleName, market_result
+from konomi.market.simulate import MarketResult, market_result
 from konomi.market.simulator import Simulator
 from konomi.market.space import Space, read_costs
-from konomi.market.splits import read_groups
 from konomi.numerics.inference import SIGNIFICANCE, Interval
 
 
 @analysis
 def ideal_product(
-    fit: Result,
+    simulator: Simulator,
     *,
     products: Annotated[Any, FILE] = None,
     aim: Annotated[str | None, one_of("share", "revenue", "profit")] = None,
@@ -53,30 +49,22 @@ def ideal_product(
     base_cost: Annotated[float, real_number(0, 1e15)] = 0.0,
     allow: Annotated[Sequence[str], ASSIGNMENTS] = (),
     prohibit: Annotated[Sequence[str], CONDITIONS] = (),
-    rule: RuleName = None,
-    by: Annotated[Sequence[str], COLUMNS] = (),
-    respondents: Annotated[Any, FILE] = None,
-    with_none: Annotated[bool | None, FLAG] = None,
-    price: Annotated[str | None, COLUMN] = None,
-    exponent: Exponent = None,
-    tune: Annotated[bool, FLAG] = False,
-    holdouts: Annotated[Any, FILE] = None,
-    extrapolate: Annotated[bool, FLAG] = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
 ) -> MarketResult:
     """Find the product, or line of products, with the highest share, revenue or profit."""
-    tuning = {"rule": rule, "exponent": exponent, "tune": tune, "holdouts": holdouts}
-    simulator = Simulator.of(fit, **tuning, price=price, with_none=with_none, seed=seed)
+    simulator = replace(simulator, seed=seed)
     has_costs, contents = costs is not None or base_cost > 0, Contents()
     aim = aim or ("profit" if has_costs else "share")
     if aim != "share" and simulator.price is None:
         raise KonomiError("price.needs_price", "price")
     if aim == "profit" and not has_costs:
         raise KonomiError("ideal.needs_costs", "costs")
-    own_menu = _with_amounts(Menu.of(simulator.utilities.coding), allow, extrapolate)
+    own_menu = _with_amounts(Menu.of(simulator.utilities.coding), allow, simulator.extrapolate)
     if products is not None:
-        shelf = read_products(open_table(products), own_menu, simulator.layout, extrapolate)
+        shelf = read_products(
+            open_table(products), own_menu, simulator.layout, simulator.extrapolate
+        )
     else:
         shelf = Products.none(own_menu) if simulator.with_none else _stand_ins(own_menu)
         contents.notes.append(
@@ -97,7 +85,6 @@ def ideal_product(
         price=simulator.price.attribute.name if simulator.price else None,
         aim=aim,
     )
-    groups = read_groups(simulator.utilities, by, respondents)
     search = Search(
         space,
         simulator.market(shelf),
@@ -115,7 +102,6 @@ def ideal_product(
         simulator,
         shelf.adding(names, best, unit_costs),
         0,
-        groups,
         contents,
         say("ideal.title"),
         stats,

@@ -1,7 +1,6 @@
 """`simulate`: the shares of some products, and what would change them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,18 +12,13 @@ from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, HeatMap, Series, values_of
-from konomi.core.messages import NOT_SHOWN, say
+from konomi.core.messages import NOT_SHOWN, Message, say
 from konomi.core.options import (
-    COLUMN,
-    COLUMNS,
     DEFAULT_SEED,
     FILE,
-    FLAG,
     TEXT,
     Jobs,
     Seed,
-    one_of,
-    real_number,
 )
 from konomi.core.result import Contents, Note, Result, View, finding, reading
 from konomi.core.tags import stored
@@ -33,11 +27,8 @@ from konomi.market.focus import Focus
 from konomi.market.products import Products, read_products
 from konomi.market.shares import RULES, Market
 from konomi.market.simulator import Simulator
-from konomi.market.splits import Groups, read_groups
+from konomi.market.splits import Groups
 from konomi.numerics.inference import SIGNIFICANCE, Interval
-
-RuleName = Annotated[str | None, one_of(*RULES)]
-Exponent = Annotated[float | None, real_number(0.001, 1000)]
 
 
 @stored("market")
@@ -51,47 +42,35 @@ class MarketResult(Result):
 
 @analysis
 def simulate(
-    fit: Result,
+    simulator: Simulator,
     *,
     products: Annotated[Any, FILE],
-    rule: RuleName = None,
     focus: Annotated[str | None, TEXT] = None,
-    by: Annotated[Sequence[str], COLUMNS] = (),
-    respondents: Annotated[Any, FILE] = None,
-    with_none: Annotated[bool | None, FLAG] = None,
-    price: Annotated[str | None, COLUMN] = None,
-    exponent: Exponent = None,
-    tune: Annotated[bool, FLAG] = False,
-    holdouts: Annotated[Any, FILE] = None,
-    extrapolate: Annotated[bool, FLAG] = False,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
 ) -> MarketResult:
     """Simulate a market of products under any fitted conjoint or choice model."""
-    tuning = {"rule": rule, "exponent": exponent, "tune": tune, "holdouts": holdouts}
-    simulator = Simulator.of(fit, **tuning, price=price, with_none=with_none, seed=seed)
+    simulator = replace(simulator, seed=seed)
     menu = Menu.of(simulator.utilities.coding)
-    shelf = read_products(open_table(products), menu, simulator.layout, extrapolate)
+    shelf = read_products(open_table(products), menu, simulator.layout, simulator.extrapolate)
     if len(shelf) + simulator.with_none < 2:
         raise KonomiError("market.one_product", "products")
     if focus is None:  # the first that is ours and new, or either
         place = int((shelf.ours * 1 + np.isnan(shelf.base_share) * 2).argmax())
     else:
         place = shelf.names.index(pick(focus, shelf.names, "market.no_product", "focus"))
-    groups = read_groups(simulator.utilities, by, respondents)
-    return market_result(simulator, shelf, place, groups, Contents(), say("market.title"), {})
+    return market_result(simulator, shelf, place, Contents(), say("market.title"), {})
 
 
 def market_result(
     simulator: Simulator,
     products: Products,
     place: int,
-    groups: Groups,
     contents: Contents,
-    title: Any,
+    title: Message,
     stats: dict[str, Any],
 ) -> MarketResult:
-    market, utilities = simulator.market(products), simulator.utilities
+    market, utilities, groups = simulator.market(products), simulator.utilities, simulator.groups
     weights = (
         np.vstack([np.ones(len(utilities.sample.weights)), groups.members])
         * utilities.sample.weights

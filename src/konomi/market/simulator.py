@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -17,8 +17,19 @@ from konomi.core.arrays import Floats
 from konomi.core.attachments import WhatIf
 from konomi.core.errors import KonomiError
 from konomi.core.messages import NONE, say
+from konomi.core.options import (
+    COLUMN,
+    COLUMNS,
+    DEFAULT_SEED,
+    FILE,
+    FLAG,
+    Options,
+    one_of,
+    real_number,
+)
 from konomi.core.parallel import each
-from konomi.core.result import Note, Result, caution, reading
+from konomi.core.result import Note, Origin, Result, caution, read_result, reading
+from konomi.io.read import read_with
 from konomi.io.sources import open_table
 from konomi.market import calibration
 from konomi.market.products import Products
@@ -26,13 +37,32 @@ from konomi.market.shares import (
     FIRST_CHOICE,
     PREFERENCE,
     RANDOMISED,
+    RULES,
     Market,
     Rule,
     level_noise,
     stores_for,
 )
+from konomi.market.splits import Groups, read_groups
 
 REPLICATE_UNITS = 2**11
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarketOptions(Options):
+    rule: Annotated[str | None, one_of(*RULES)] = None
+    by: Annotated[tuple[str, ...], COLUMNS] = ()
+    respondents: Annotated[Any, FILE] = None
+    with_none: Annotated[bool | None, FLAG] = None
+    price: Annotated[str | None, COLUMN] = None
+    exponent: Annotated[float | None, real_number(0.001, 1000)] = None
+    tune: Annotated[bool, FLAG] = False
+    holdouts: Annotated[Any, FILE] = None
+    extrapolate: Annotated[bool, FLAG] = False
+
+
+def read_model(source: Any, **options: Any) -> "Simulator":
+    return Simulator.of(read_result(source), MarketOptions.of(options))
 
 
 def model_of(fit: Result) -> ChoiceResult:
@@ -51,27 +81,25 @@ class Simulator:
     rule: Rule
     price: Price | None
     with_none: bool
-    seed: int
+    groups: Groups
+    extrapolate: bool
     notes: tuple[Note, ...]
+    origin: Origin
+    seed: int = DEFAULT_SEED
 
     @classmethod
-    def of(
-        cls,
-        fit: Result,
-        *,
-        rule: str | None,
-        exponent: float | None,
-        tune: bool,
-        holdouts: Any,
-        price: str | None,
-        with_none: bool | None,
-        seed: int,
-    ) -> "Simulator":
+    def of(cls, fit: Result, options: MarketOptions) -> "Simulator":
+        rule, exponent, tune, holdouts = (
+            options.rule,
+            options.exponent,
+            options.tune,
+            options.holdouts,
+        )
         model = model_of(fit)
         utilities, notes = model.utilities(), [reading("choice.predicted_with", title=fit.title)]
         coding, units = utilities.coding, utilities.units()
         menu, noise = Menu.of(coding), level_noise(coding)
-        if with_none and NONE not in coding.attributes:
+        if options.with_none and NONE not in coding.attributes:
             raise KonomiError("choice.model_has_no_none", "with_none")
         known: Any = [
             KnownShares(task.designs[:, utilities.kept], task.shares)
@@ -121,9 +149,21 @@ class Simulator:
             notes.append(caution("market.arbitrary_scale"))
         if fit.stats.get("converged") is False:
             notes.append(caution("holdout.not_converged", model=say("status.hierarchical_bayes")))
-        has_none = NONE in coding.attributes and with_none is not False
-        money = Price.of(PartWorths.of(coding), price)
-        return cls(utilities, model.layout, rules, rules[name], money, has_none, seed, tuple(notes))
+        groups = read_groups(utilities, options.by, options.respondents)
+        has_none = NONE in coding.attributes and options.with_none is not False
+        money = Price.of(PartWorths.of(coding), options.price)
+        return cls(
+            utilities,
+            model.layout,
+            rules,
+            rules[name],
+            money,
+            has_none,
+            groups,
+            options.extrapolate,
+            tuple(notes),
+            read_with(fit.origin, options),
+        )
 
     @cached_property
     def units(self) -> Units:

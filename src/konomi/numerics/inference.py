@@ -1,11 +1,12 @@
 """Standard errors, intervals and tests from an estimate and its covariance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.linalg import block_diag
 
 from konomi.core.arrays import Floats
 
@@ -107,6 +108,15 @@ class Estimate:
         if np.isfinite(self.df):
             noise /= np.sqrt(random.chisquare(self.df, (count, 1)) / self.df)
         return np.asarray(self.values + noise)
+
+
+def differ_p(estimates: Sequence[Estimate], contrasts: Floats) -> float:
+    """The test that some contrasts are the same in independent groups."""
+    values = np.concatenate([own.values for own in estimates])
+    joint = Estimate(
+        values, block_diag(*(own.covariance for own in estimates)), sum(own.df for own in estimates)
+    )
+    return joint.wald_p(np.kron(np.eye(len(estimates))[1:] - np.eye(len(estimates))[0], contrasts))
 
 
 def information_criteria(

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 
 from konomi.choice.latent.findings import profile_findings
 from konomi.choice.latent.result import VIEWS
@@ -19,7 +18,7 @@ from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import Label, say
 from konomi.core.result import Contents, View, caution, finding
 from konomi.io import cells
-from konomi.numerics.inference import SIGNIFICANCE, Estimate, holm
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p, holm
 from konomi.ratings.pooled import fit_pooled
 from konomi.ratings.read import CardData
 
@@ -102,17 +101,8 @@ def _add_tests(
 ) -> None:
     if len(fits) < 2:
         return
-    own = list(fits.values())
-    joint = Estimate(
-        np.concatenate([f.values for f in own]),
-        block_diag(*(f.covariance for f in own)),
-        sum(f.df for f in own),
-    )
-    against_first = np.eye(len(own))[1:] - np.eye(len(own))[0]
     levels = {name: worths.contrasts[rows] for name, rows in worths.rows.items()}
-    p_values = np.array(
-        [joint.wald_p(np.kron(against_first, c[1:] - c[0])) for c in levels.values()]
-    )
+    p_values = np.array([differ_p(list(fits.values()), c[1:] - c[0]) for c in levels.values()])
     table = pd.DataFrame({"attribute": list(levels), "p_value": p_values})
     contents.add_table("group_tests", table, View(say("conjoint.group_tests", name=column)))
     clear = list(table["attribute"][holm(p_values) < SIGNIFICANCE])

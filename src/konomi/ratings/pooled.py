@@ -3,18 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from konomi.choice.coding import Coding
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import fit_logit, refuse_collinear
-from konomi.choice.uncertainty import Uncertainty, uncertainty
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, caution
 from konomi.numerics.inference import Estimate
+from konomi.numerics.least_squares import fit_linear
 from konomi.numerics.linear import inverse
 from konomi.numerics.ordinal import fit_ordinal
+from konomi.numerics.uncertainty import Uncertainty, sums_by, uncertainty
 from konomi.ratings.read import Scored
 
 LEAST_SQUARES, ORDINAL, LOGIT = "least-squares", "ordinal-logit", "logit"
@@ -50,9 +50,7 @@ def _errors(
     notes: list[Note],
     separated: bool = False,
 ) -> Uncertainty:
-    person = answers.person
-    sums: Any = sparse.csr_array((np.ones(len(person)), (person, np.arange(len(person))))) @ scores
-    sums = sums.toarray() if hasattr(sums, "toarray") else sums
+    sums = sums_by(scores, answers.person)
     found, own = (
         uncertainty(values, ordinary, sums.T @ sums, len(sums), notes, separated),
         slice(coding.size),
@@ -62,31 +60,14 @@ def _errors(
 
 
 def _least_squares(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
-    (design, by_row), y, coding = _centred(answers, weights), answers.scores, answers.tasks.coding
-    x = np.column_stack([design, np.ones(len(y))])
-    unscaled = inverse((x.T * by_row) @ x)
-    values = unscaled @ (x.T @ (by_row * y))
-    residuals, spare = y - x @ values, len(y) - x.shape[1]
-    left, total = by_row @ residuals**2, by_row @ (y - by_row @ y / by_row.sum()) ** 2
-    # A perfect fit has no errors to speak of, but its matrices must stay invertible.
-    variance = max(left / max(spare, 1), 1e-20 * total)
-    errors = _errors(
-        answers,
-        coding,
-        values,
-        unscaled * variance,
-        x * (by_row * residuals / variance)[:, None],
-        notes,
-    )
+    design, by_row = _centred(answers, weights)
+    fit, coding = fit_linear(design, answers.scores, by_row), answers.tasks.coding
+    errors = _errors(answers, coding, fit.values, fit.covariance, fit.scores, notes)
     if len(weights) == 1:
-        errors = errors._replace(
-            trusted=Estimate(
-                errors.trusted.values, errors.ordinary * (1 if spare else np.nan), spare
-            )
-        )
-    return Pooled(
-        errors, {"intercept": values[-1], "r_squared": 1 - left / total if spare else np.nan}
-    )
+        covariance = errors.ordinary * (1 if fit.spare else np.nan)
+        errors = errors._replace(trusted=Estimate(errors.trusted.values, covariance, fit.spare))
+    explained = fit.r_squared if fit.spare else np.nan
+    return Pooled(errors, {"intercept": fit.values[-1], "r_squared": explained})
 
 
 def _ordinal(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:

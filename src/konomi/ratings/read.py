@@ -167,9 +167,11 @@ def _read(source: Table, options: CardOptions) -> CardData:
     weighted = without_weightless(offers, table, person, reading_options)
     kept = offers.spread(np.isin(offers.person.codes, weighted.person.codes))
     is_held, offers, scores = held[weighted.product], weighted.compact(), scores[kept]
-    for column in features:
-        if offers.products[column].nunique(dropna=False) < 2:
+    for column in [c for c in features if offers.products[c].nunique(dropna=False) < 2]:
+        if options.attributes or deck[column].nunique() > 1:
             raise KonomiError("choice.never_varies", "attributes", name=column)
+        notes.append(caution("choice.constant_column", column=column))
+        features.remove(column)
     if unasked := [name for name in called.names if name not in offers.alternative.names]:
         notes.append(caution("conjoint.unasked", cards=unasked))
     others = [

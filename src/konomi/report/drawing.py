@@ -151,16 +151,16 @@ def _bars(figure: Bars) -> Canvas:
 
 @draw.register
 def _heat_map(figure: HeatMap) -> Canvas:
-    most = max(_numbers([1e-12], *(series.values for series in figure.series)))
+    most = figure.reach or max(_numbers([1e-12], *(series.values for series in figure.series)))
     canvas = Canvas()
     for column, row, value in _grid(canvas, figure, MOST_COLUMNS):
-        depth = 0.03 + 0.82 * max(value, 0) / most
+        depth = 0.03 + 0.82 * min(abs(value) / most, 1)
         canvas.box(
             column.left + 1,
             row.top + 1,
             column.right - 1,
             row.bottom - 1,
-            matplotlib.colormaps["Blues"](depth),
+            matplotlib.colormaps["Oranges" if value < 0 else "Blues"](depth),
         )
         text, colour = format_number(value, figure.style), "#ffffff" if depth > 0.62 else INK
         canvas.text((column.left + column.right) / 2, row.middle, text, "center", colour=colour)

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from konomi.core.attachments import CardSet, TextFile, WhatIf
 from konomi.core.messages import NONE, current_language, say, show
 from konomi.core.result import Result
-from konomi.report import font, reproduce
+from konomi.report import font, maps, reproduce
 from konomi.report.canvas import WIDTH, Canvas
 from konomi.report.drawing import draw
 from konomi.report.tables import stat_pairs, text_tables
@@ -94,6 +94,9 @@ def _market_values(market: WhatIf | None) -> dict[str, Any]:
     }
     names = [*market.names, *([] if market.none is None else [NONE])]
     return {"market": market, "market_data": data, "market_names": list(map(show, names))}
+
+
+draw.register(maps.draw_map)
 
 
 def drawings(result: Result) -> dict[str, Canvas]:

@@ -21,7 +21,6 @@ from konomi.choice.price import Price, upgrades
 from konomi.choice.read import ChoiceData
 from konomi.choice.result import model_fields
 from konomi.choice.tastes import Tastes
-from konomi.choice.uncertainty import Uncertainty, uncertainty
 from konomi.choice.utilities import REPLICATES, Utilities, spaced_draws
 from konomi.choice.worth_tables import IMPORTANCE_DRAWS
 from konomi.core.analysis import analysis
@@ -34,6 +33,7 @@ from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
 from konomi.numerics.inference import Estimate, information_criteria
 from konomi.numerics.sobol import balanced_points
+from konomi.numerics.uncertainty import Uncertainty, uncertainty
 
 FEWEST_PEOPLE = 10
 CURVED_STARTS = 3  # log-normal tastes can leave several maxima

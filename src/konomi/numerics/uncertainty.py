@@ -1,10 +1,11 @@
 """Standard errors that allow for repeated answers from one person."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Ints
 from konomi.core.result import Note, caution, reading
 from konomi.numerics.inference import Estimate
 from konomi.numerics.linear import envelope
@@ -38,3 +39,9 @@ def uncertainty(
     )
     trusted = envelope(ordinary, clustered) if weak else clustered
     return Uncertainty(ordinary, clustered, Estimate(values, trusted, people - 1))
+
+
+def sums_by(rows: Any, groups: Ints) -> Floats:
+    """The sums of dense or sparse rows, for groups numbered from 0."""
+    sums: Any = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups))))) @ rows
+    return np.asarray(sums.toarray() if hasattr(sums, "toarray") else sums)

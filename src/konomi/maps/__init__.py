@@ -1,0 +1,1 @@
+"""Positioning maps: components, factors, scaling and correspondence analysis."""

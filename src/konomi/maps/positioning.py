@@ -1,0 +1,466 @@
+"""`positioning`: where products stand in people's minds, and which way preference points."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtri
+
+from konomi.core.analysis import analysis
+from konomi.core.arrays import Bools, Floats, Ints
+from konomi.core.errors import KonomiError
+from konomi.core.figures import Bars, Marks, Series, values_of
+from konomi.core.messages import Label, say
+from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, FLAG, Seed
+from konomi.core.result import Contents, Note, View, caution, finding, reading
+from konomi.io import cells
+from konomi.io.measures import read_measures
+from konomi.io.table import Table
+from konomi.io.values import Levels
+from konomi.maps.axes import Axes, AxisNames, AxisNumbers
+from konomi.maps.correlations import Missing, of_measures
+from konomi.maps.open_space import Judges, add_open_space, arrows_to
+from konomi.maps.pca import Count, Rotation, Solution, components_of
+from konomi.maps.result import MapResult, map_fields
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p
+from konomi.numerics.least_squares import fit_linear
+from konomi.numerics.linear import dependent_columns
+from konomi.numerics.rotation import NO_ROTATION
+from konomi.numerics.uncertainty import sums_by, uncertainty
+
+PRODUCT = ("product", "brand", "object", "stimulus", "製品", "商品", "ブランド", "対象", "銘柄")
+PREFERENCE = (
+    "preference",
+    "overall",
+    "overallpreference",
+    "liking",
+    "総合評価",
+    "好ましさ",
+    "選好",
+    "購入意向",
+)
+MOST_PRODUCTS, MOST_GROUPS, MOST_CANDIDATES, MOST_BARS = 500, 12, 5, 40
+PRIOR_RATINGS = 2.0  # how many ratings the market's vector counts for, in a person's own
+
+
+class Vector(NamedTuple):
+    slopes: Estimate
+    r_squared: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """One entry for each row that was used."""
+
+    scores: Floats
+    product: Levels
+    person: Ints
+    weights: Floats
+    preference: Floats
+
+    def keeping(self, kept: Bools) -> "Ratings":
+        product = self.product._replace(codes=self.product.codes[kept])
+        return Ratings(
+            self.scores[kept],
+            product,
+            pd.factorize(self.person[kept])[0],
+            self.weights[kept],
+            self.preference[kept],
+        )
+
+    def positions(
+        self, shown: list[int]
+    ) -> tuple[Floats, Floats, Floats, list[tuple[float | None, ...]]]:
+        """Each product's mean, its standard errors, its respondents, and its 95% ellipse."""
+        count, size = len(self.product.names), self.scores.shape[1]
+        means, errors, people, ellipses = (
+            *np.full((2, count, size), np.nan),
+            np.zeros(count, int),
+            [],
+        )
+        for code in range(count):
+            own, root = self.keeping(self.product.codes == code), np.full((2, 2), np.nan)
+            if len(own.person):
+                share, people[code] = own.weights / own.weights.sum(), own.person.max() + 1
+                means[code], n = share @ own.scores, people[code]
+                parts = sums_by(share[:, None] * (own.scores - means[code]), own.person)
+                covariance = np.pad(parts.T @ parts * n / (n - 1 or np.nan), (0, 1))
+                errors[code] = np.sqrt(covariance.diagonal()[:-1])
+                if n > 2:  # Hotelling's region
+                    values, turn = np.linalg.eigh(
+                        covariance[np.ix_(shown, shown)]
+                        * 2
+                        * (n - 1)
+                        / (n - 2)
+                        * fdtri(2, n - 2, 1 - SIGNIFICANCE)
+                    )
+                    root = (turn * np.sqrt(values.clip(min=0))) @ turn.T
+            ellipses.append(values_of(root.ravel()[[0, 1, 3]]))
+        return means, errors, people, ellipses
+
+    def vector(self, notes: list[Note]) -> Vector | None:
+        own, size = self.keeping(~np.isnan(self.preference)), self.scores.shape[1]
+        if (
+            len(own.person) <= size + 1
+            or np.ptp(own.preference) == 0
+            or len(dependent_columns(np.atleast_2d(np.cov(own.scores.T))))
+        ):
+            return None
+        fit = fit_linear(own.scores, own.preference, own.weights / own.weights.mean())
+        sums = sums_by(fit.scores, own.person)
+        found = uncertainty(fit.values, fit.covariance, sums.T @ sums, len(sums), notes).trusted
+        return Vector(
+            Estimate(fit.values[:size], found.covariance[:size, :size], found.df), fit.r_squared
+        )
+
+    def judges(self, names: list[str], market: Floats) -> Judges:
+        """Each person's own slopes, from their own scores, drawn towards the market's."""
+        known = ~np.isnan(self.preference)
+        rows = np.column_stack([self.scores, self.preference - self.scores @ market])[known]
+        present, person = np.unique(self.person[known], return_inverse=True)
+        rows = rows - (sums_by(rows, person) / np.bincount(person)[:, None])[person]
+        products = np.stack(
+            [sums_by(rows[:, :-1] * column[:, None], person) for column in rows.T], axis=-1
+        )
+        own = np.linalg.solve(
+            products[..., :-1] + PRIOR_RATINGS * np.diag(self.scores.var(axis=0)),
+            products[..., -1:],
+        )
+        weights = np.bincount(person, self.weights[known]) / np.bincount(person)
+        return Judges.of_vectors([names[at] for at in present], market + own[..., 0], weights)
+
+
+@analysis
+def positioning(
+    table: Table,
+    *,
+    product: Annotated[str | None, COLUMN] = None,
+    preference: Annotated[str | None, COLUMN] = None,
+    columns: Annotated[tuple[str, ...], COLUMNS] = (),
+    components: Count = None,
+    rotation: Rotation = NO_ROTATION,
+    standardised: Annotated[bool, FLAG] = False,
+    by: Annotated[str | None, COLUMN] = None,
+    names: AxisNames = (),
+    flip: AxisNumbers = (),
+    axes: AxisNumbers = (),
+    weight: Annotated[str | None, COLUMN] = None,
+    missing: Missing = None,
+    seed: Seed = DEFAULT_SEED,
+) -> MapResult:
+    """Map products from ratings on several items, with a row for each respondent and product."""
+    contents, counting = Contents(), Contents()
+    product, liked, by = (
+        table.find(product, "product", PRODUCT),
+        table.find(preference, "preference", PREFERENCE),
+        table.find(by, "by"),
+    )
+    if product is None:
+        raise KonomiError("positioning.needs_product", "product", names=table.columns)
+    cells.require_filled(table, product, "product")
+    person = cells.levels(table, table.codebook.respondent) if table.codebook.respondent else None
+    taken = {
+        product,
+        liked,
+        by,
+        *(() if columns or person is None else _about_people(table, person, contents.notes)),
+    }
+    found = of_measures(
+        read_measures(table, columns, contents.notes, weight, taken), missing, contents.notes
+    )
+    solution = components_of(
+        found, counting, components, rotation, standardised, (names, flip, axes), seed
+    )
+    assert found.measures is not None
+    rows = found.measures.rows
+    products = cells.levels(table.keeping(rows), product)
+    if not 2 <= len(products.names) <= MOST_PRODUCTS:
+        raise KonomiError(
+            "positioning.product_count", "product", count=len(products.names), limit=MOST_PRODUCTS
+        )
+    if person:
+        cells.require_filled(table, str(table.codebook.respondent), "respondent")
+    else:
+        contents.notes.append(caution("positioning.no_respondent"))
+    wanted = (
+        cells.numbers(table, liked, "preference")[rows] if liked else np.full(rows.sum(), np.nan)
+    )
+    ratings = Ratings(
+        solution.scores,
+        products,
+        person.codes[rows] if person else np.arange(rows.sum()),
+        found.measures.weights,
+        wanted,
+    )
+    contents.notes.append(reading("positioning.read", product=product, items=found.names))
+
+    vector = ratings.vector(contents.notes)
+    places = _add_map(contents, solution, ratings, vector)
+    stats: dict[str, Any] = {
+        "respondents": len(np.unique(ratings.person)),
+        "rows": len(wanted),
+        "products": len(places),
+        "items": len(found.names),
+    }
+    stats |= {"components": len(solution.axes), "variance_explained": sum(solution.axes.shares)}
+    if vector:
+        stats["r_squared"] = vector.r_squared
+        _add_drivers(contents, solution, ratings)
+        if np.isnan(wanted).any():
+            contents.notes.append(
+                caution("positioning.no_preference_rows", count=np.isnan(wanted).sum())
+            )
+    else:
+        contents.notes.append(
+            caution("positioning.flat_preference" if liked else "positioning.no_preference")
+        )
+    solution.add_loadings(contents)
+    if by:
+        _add_groups(contents, solution.axes, ratings, cells.levels(table.keeping(rows), by), by)
+    if vector and person and stats["respondents"] < len(wanted):
+        stats |= add_open_space(
+            contents,
+            solution.axes,
+            products.names,
+            places,
+            ratings.judges(person.names, vector.slopes.values),
+            seed,
+        )
+    contents.extend(counting)
+    assert solution.placer is not None
+    fields = map_fields(
+        solution.axes, products.names, places, replace(solution.placer, product=product)
+    )
+    return MapResult(
+        title=say("positioning.title"),
+        stats=stats,
+        **contents.fields(table.codebook.notes),
+        **fields,
+    )
+
+
+def _about_people(table: Table, person: Levels, notes: list[Note]) -> list[str]:
+    """Columns that never change from one of a person's rows to the next, such as age."""
+    order = np.argsort(person.codes, kind="stable")
+    same = np.diff(person.codes[order]) == 0
+    before, after = order[:-1][same][:5000], order[1:][same][:5000]
+    steady = [
+        c
+        for c in table.columns
+        if c != table.codebook.respondent
+        and same.any()
+        and table[c]
+        .take(before)
+        .reset_index(drop=True)
+        .equals(table[c].take(after).reset_index(drop=True))
+    ]
+    notes += [reading("choice.people_variables", columns=steady)] if steady else []
+    return steady
+
+
+def _arrow(
+    axes: Axes, vector: Vector | None, places: Floats, name: Label, colour: int
+) -> list[Marks]:
+    if vector is None or not vector.slopes.values.any():
+        return []
+    direction = vector.slopes.values[None] / np.linalg.norm(vector.slopes.values)
+    return [axes.marks("arrow", name, arrows_to(direction, places), [name], colour=colour)]
+
+
+def _position_table(axes: Axes, ratings: Ratings) -> tuple[pd.DataFrame, Marks]:
+    means, errors, people, ellipses = ratings.positions(list(axes.shown))
+    known, seen = ratings.keeping(~np.isnan(ratings.preference)), people > 0
+    mass, count = np.bincount(known.product.codes, known.weights, len(means)), len(means)
+    liking = np.bincount(known.product.codes, known.weights * known.preference, count) / np.where(
+        mass, mass, np.nan
+    )
+    more = {f"{column}_std_error": own for column, own in zip(axes.columns, errors.T, strict=True)}
+    table = axes.table(
+        {"product": ratings.product.names, "respondents": people}, means, preference=liking, **more
+    )[seen]
+    rims = tuple(own for own, flag in zip(ellipses, seen, strict=True) if flag)
+    return table, axes.marks(
+        "point", say("map.products_word"), means[seen], list(table["product"]), ellipses=rims
+    )
+
+
+def _position_view(axes: Axes, title: Any, place: str) -> View:
+    view, errors = axes.view(title, place=place), [f"{column}_std_error" for column in axes.columns]
+    return replace(
+        view,
+        headings={**view.headings, **dict.fromkeys(errors, say("column.std_error"))},
+        hidden=tuple(errors),
+    )
+
+
+def _vector_table(vector: Vector) -> pd.DataFrame:
+    found = vector.slopes.each()
+    return pd.DataFrame({"axis": np.arange(len(found.estimate)) + 1, **found._asdict()})
+
+
+def _add_map(
+    contents: Contents, solution: Solution, ratings: Ratings, vector: Vector | None
+) -> Floats:
+    axes, (table, marks), items = (
+        solution.axes,
+        _position_table(solution.axes, ratings),
+        solution.correlations.names,
+    )
+    places, title = table[axes.columns].to_numpy(), say("positioning.map")
+    # Each arrow points to where its item's rating rises, also when the axes correlate.
+    rises = solution.loadings / np.sqrt(
+        np.average(ratings.scores**2, axis=0, weights=ratings.weights)
+    )
+    rises *= np.linalg.norm(solution.loadings, axis=1, keepdims=True) / np.linalg.norm(
+        rises, axis=1, keepdims=True
+    ).clip(min=1e-12)
+    strongest = np.sort(np.argsort(-np.linalg.norm(axes.flat(rises), axis=1), kind="stable")[:20])
+    rays = axes.marks(
+        "ray",
+        say("map.items_word"),
+        arrows_to(rises[strongest], places) * 0.85,
+        [items[at] for at in strongest],
+        colour=-1,
+    )
+    layers = [marks, *_arrow(axes, vector, places, say("column.preference"), 1), rays]
+    contents.figures["map"] = axes.figure(title, say("positioning.map_caption"), layers)
+    contents.add_table(
+        "positions", table, _position_view(axes, say("positioning.positions"), "summary")
+    )
+    if vector:
+        slopes = vector.slopes
+        if (p_value := slopes.wald_p(np.eye(len(axes)))) < SIGNIFICANCE:
+            pulls = rises @ slopes.values / np.linalg.norm(slopes.values)
+            towards = [
+                items[at] if pulls[at] > 0 else say("positioning.less", item=items[at])
+                for at in np.argsort(-np.abs(pulls), kind="stable")[:3]
+            ]
+            order = np.argsort(-places @ slopes.values, kind="stable")
+            ends = {"best": table["product"][order[0]], "worst": table["product"][order[-1]]}
+            contents.notes.append(
+                finding("positioning.points", items=towards, share=vector.r_squared, **ends)
+            )
+        else:
+            contents.notes.append(finding("positioning.points_nowhere", p=p_value))
+        contents.add_table(
+            "preference_vector",
+            _vector_table(vector),
+            View(say("positioning.vector"), say("positioning.vector_caption"), "summary"),
+        )
+    gaps = np.linalg.norm(places[:, None] - places, axis=2) + np.diag(np.full(len(places), np.inf))
+    first, second = (table["product"][at] for at in np.unravel_index(gaps.argmin(), gaps.shape))
+    contents.notes.append(
+        finding(
+            "positioning.closest",
+            first=first,
+            second=second,
+            share=sum(axes.shares[at] for at in axes.shown if at < len(axes)),
+        )
+    )
+    return np.asarray(places)
+
+
+def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> None:
+    assert solution.correlations.measures is not None
+    known, names = ~np.isnan(ratings.preference), solution.correlations.names
+    own = ratings.keeping(known)
+    share, rows = (
+        own.weights / own.weights.sum(),
+        np.column_stack([solution.correlations.measures.values[known], own.preference]),
+    )
+    rows = rows - share @ rows
+    rows /= np.sqrt(share @ rows**2).clip(min=1e-300)
+    items, liking = rows[:, :-1], rows[:, -1:]
+    correlations = share @ (items * liking)
+    parts = sums_by(
+        share[:, None] * (items * liking - correlations * (items**2 + liking**2) / 2), own.person
+    )
+    df = len(parts) - 1 or np.nan
+    found = Estimate(correlations, np.diag((parts**2).sum(axis=0) * len(parts) / df), df).each()
+    # Johnson's relative weights share out what the items explain together.
+    values, vectors = np.linalg.eigh((items.T * share) @ items)
+    vectors, roots = vectors[:, values > 1e-10], np.sqrt(values[values > 1e-10])
+    relative = ((vectors * roots) @ vectors.T) ** 2 @ (
+        (vectors / roots) @ (vectors.T @ correlations)
+    ) ** 2
+    table = (
+        pd.DataFrame(
+            {
+                "item": names,
+                "correlation": correlations,
+                "low": found.low.clip(-1, 1),
+                "high": found.high.clip(-1, 1),
+                "relative_weight": relative / max(relative.sum(), 1e-300),
+            }
+        )
+        .take(np.argsort(-np.abs(correlations), kind="stable"))
+        .reset_index(drop=True)
+    )
+    title, caption, top = (
+        say("positioning.drivers"),
+        say("positioning.drivers_caption"),
+        table[:MOST_BARS],
+    )
+    contents.add_table(
+        "drivers", table, View(title, caption, "summary", styles={"low": "2f", "high": "2f"})
+    )
+    series = Series.with_intervals(title, top["correlation"], top["low"], top["high"])
+    contents.figures["drivers"] = Bars(
+        title=title, caption=caption, labels=(*top["item"],), series=(series,)
+    )
+    if len(clear := table[table["low"] * table["high"] > 0][:MOST_CANDIDATES]):
+        listed = [
+            say("positioning.driver", item=item, r=r)
+            for item, r in zip(clear["item"], clear["correlation"], strict=True)
+        ]
+        contents.notes.append(finding("positioning.candidates", items=listed))
+
+
+def _add_groups(
+    contents: Contents, axes: Axes, ratings: Ratings, groups: Levels, column: str
+) -> None:
+    if len(groups.names) > MOST_GROUPS:
+        raise KonomiError("market.many_groups", "by", name=column, limit=MOST_GROUPS)
+    positions, vectors = {}, dict[str, Vector]()
+    for code, name in enumerate(groups.names):
+        own = ratings.keeping(groups.codes == code)
+        positions[name], marks = _position_table(axes, own)
+        if vector := own.vector([]):
+            vectors[name] = vector
+        layers = [
+            marks,
+            *_arrow(
+                axes, vector, positions[name][axes.columns].to_numpy(), say("column.preference"), 1
+            ),
+        ]
+        contents.figures[f"map_{code + 1}"] = axes.figure(
+            say("positioning.group_map", name=column, level=name), None, layers
+        )
+
+    def stacked(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(parts, names=["group"]).reset_index(0).reset_index(drop=True)
+
+    if positions:
+        contents.add_table(
+            "group_positions",
+            stacked(positions),
+            _position_view(axes, say("positioning.group_positions", name=column), "report"),
+        )
+    if vectors:
+        contents.add_table(
+            "group_vectors",
+            stacked({name: _vector_table(own) for name, own in vectors.items()}),
+            View(say("positioning.group_vectors", name=column)),
+        )
+    if len(vectors) > 1:
+        p_value = differ_p([own.slopes for own in vectors.values()], np.eye(len(axes)))
+        contents.notes.append(
+            finding(
+                "positioning.groups_differ"
+                if p_value < SIGNIFICANCE
+                else "positioning.groups_alike",
+                name=column,
+                p=p_value,
+            )
+        )

@@ -1,0 +1,97 @@
+"""`prefmap`: properties or judges, fitted onto a saved map."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+
+from konomi.core.analysis import analysis
+from konomi.core.errors import KonomiError, fold, pick
+from konomi.core.messages import say
+from konomi.core.options import COLUMNS, DEFAULT_SEED, FILE, FLAG, Seed, one_of
+from konomi.core.result import Contents, Result, caution, finding, reading
+from konomi.io.measures import row_labels
+from konomi.io.sources import open_table
+from konomi.io.table import Table
+from konomi.maps.open_space import add_open_space
+from konomi.maps.preferences import Response, read_preferences
+from konomi.maps.properties import ANTI_IDEAL, IDEAL, VECTOR, Fitted
+from konomi.maps.result import MapResult, map_fields, map_of
+
+Model = Annotated[str | None, one_of("vector", "ideal-point")]
+
+
+@analysis
+def prefmap(
+    fit: Result,
+    *,
+    properties: Annotated[Any, FILE] = None,
+    preferences: Annotated[Any, FILE] = None,
+    columns: Annotated[Sequence[str], COLUMNS] = (),
+    response: Response = None,
+    model: Model = None,
+    monotone: Annotated[bool, FLAG] = False,
+    seed: Seed = DEFAULT_SEED,
+) -> MapResult:
+    """PROFIT for products' properties, and PREFMAP for people's preferences."""
+    known, contents = map_of(fit), Contents()
+    if properties is None and preferences is None:
+        raise KonomiError("map.nothing_to_fit", "properties")
+    names, axes, stats = list(known.points["name"]), known.axes, dict[str, Any]()
+    layers, later = [axes.marks("point", say("map.products_word"), known.places, names)], Contents()
+    for kind, source in (("properties", properties), ("judges", preferences)):
+        if source is None:
+            continue
+        table = open_table(source)
+        own = set(map(fold, names))
+        in_rows = len(own & set(map(fold, table.columns))) > len(
+            own & {*map(fold, row_labels(table)[1]), *map(fold, table[table.columns[0]])}
+        )
+        table = table if in_rows else _named_by_first(table)
+        answer = response if kind == "judges" else "rating"
+        found = read_preferences(
+            table, columns, "rows" if in_rows else "columns", answer, contents.notes
+        )
+        rows = [
+            names.index(pick(name, names, "map.not_on_map", kind.replace("judges", "preferences")))
+            for name in found.products
+        ]
+        if len(rows) < len(names):
+            contents.notes.append(caution("map.some_products", count=len(rows), whole=len(names)))
+        fitted = Fitted.of(axes, known.places[rows], found.judges, found.values, monotone, model)
+        fitted.add_to(contents, kind, found.products)
+        layers += fitted.layers(kind == "judges")
+        contents.notes += table.codebook.notes
+        stats |= {"r_squared": fitted.table["r_squared"].mean()}
+        if kind == "judges":
+            counts = {key: int((fitted.kinds == key).sum()) for key in (VECTOR, IDEAL, ANTI_IDEAL)}
+            contents.notes.insert(
+                0, finding("map.judges_fit", r_squared=stats["r_squared"], **counts)
+            )
+            stats |= {
+                "respondents": len(found.judges),
+                **add_open_space(later, axes, names, np.asarray(known.places), fitted.judges, seed),
+            }
+    title = say("map.prefmap_title")
+    contents.figures["map"] = axes.figure(title, say("map.fits_map_caption"), layers)
+    contents.notes += [
+        reading("choice.predicted_with", title=fit.title),
+        reading("map.monotone_fits" if monotone else "map.linear_fits"),
+    ]
+    contents.extend(later)
+    return MapResult(
+        title=title,
+        stats=stats,
+        **contents.fields(),
+        **map_fields(axes, names, known.places, known.placer),
+    )
+
+
+def _named_by_first(table: Table) -> Table:
+    """Products may be named by numbers, as wavelengths are."""
+    if row_labels(table)[0] or (
+        not table.codebook.from_file and table.codebook.rows.dtype.kind != "i"
+    ):
+        return table
+    return replace(table, codebook=replace(table.codebook, respondent=table.columns[0]))
