@@ -3,12 +3,14 @@
 import json
 import statistics
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from simulated import TASKS_EACH, items, long_choices, peak_megabytes
+from simulated import TASKS_EACH, export, items, long_choices, peak_megabytes
 from threadpoolctl import threadpool_limits
 
 import konomi as ko
@@ -209,6 +211,25 @@ def large_maps():
         name: round(min(getattr(ko, name)(data).stats["seconds"] for _ in range(2)), 2)
         for name, data in jobs.items()
     }
+
+
+def reading(name, rows):
+    """Medians of five, in turn."""
+    with tempfile.TemporaryDirectory() as folder:
+        file, frame = f"{folder}/{name}", export(int(rows))
+        write, read = (
+            (frame.to_csv, pd.read_csv)
+            if name.endswith("csv")
+            else (frame.to_excel, partial(pd.read_excel, engine="openpyxl"))
+        )
+        write(file, index=False)
+        times = {"pandas": [], "konomi": []}
+        for _ in range(5):
+            for own, reader in zip(times.values(), (read, ko.read_table), strict=True):
+                began = time.perf_counter()
+                reader(file)
+                own.append(time.perf_counter() - began)
+    return {side: round(statistics.median(own), 3) for side, own in times.items()}
 
 
 print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

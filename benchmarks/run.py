@@ -135,6 +135,9 @@ BENCHMARKS = {
     ],
     "factors": lambda: on_file(simulated.items(), "factanal", "factanal.R", "factor_fit"),
     "large-maps": lambda: print(" ", ours("large_maps")),
+    "reading": lambda: print(
+        " ", ours("reading", "a.csv", 100_000), ours("reading", "a.xlsx", 5000)
+    ),
     "start-up": start_up,
 }
 

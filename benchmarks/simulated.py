@@ -45,3 +45,46 @@ def items(rows=100_000, columns=100, factors=5):
         0, 0.7, (rows, columns)
     )
     return pd.DataFrame((4 + 1.3 * values).round().clip(1, 7).astype(int)).add_prefix("q")
+
+
+def export(rows=100_000):
+    """200 columns as a survey tool writes them: worded scales, prices, multiple answers and
+    codes.
+    """
+    random = np.random.default_rng(0)
+    kinds = [
+        (
+            80,
+            [
+                "全くそう思わない",
+                "あまりそう思わない",
+                "どちらともいえない",
+                "ややそう思う",
+                "とてもそう思う",
+                "わからない",
+            ],
+        ),
+        (10, [f"{price:,}円" for price in range(500, 9000, 10)]),
+        (
+            10,
+            [
+                "Tea",
+                "Milk",
+                "Tea, Milk",
+                "Milk, Juice (fresh, cold)",
+                "Tea, Juice (fresh, cold)",
+                "",
+            ],
+        ),
+        (30, ["東京", "大阪", "ﾅｺﾞﾔ", "None", ""]),
+        (10, list("１２３４５")),
+        (59, range(1, 8)),
+    ]
+    answers = (
+        np.array(values, object)[random.integers(len(values), size=rows)]
+        for count, values in kinds
+        for _ in range(count)
+    )
+    return pd.DataFrame(
+        {"id": [f"{n:06}" for n in range(rows)], **{f"q{n}": own for n, own in enumerate(answers)}}
+    )

@@ -20,9 +20,10 @@ from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.errors import KonomiError, fold, suggest
 from konomi.core.messages import NO_ANSWER, NONE, NOT_SHOWN, OTHER
 from konomi.io import cells
+from konomi.io.headings import bare_name
 from konomi.io.selection import identify, select
 from konomi.io.sources import open_table
-from konomi.io.table import RESPONDENT_NAMES, Table, bare_name
+from konomi.io.table import RESPONDENT_NAMES, Table
 from konomi.io.values import Levels, quantity
 
 

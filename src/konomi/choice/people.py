@@ -12,7 +12,8 @@ from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, caution, reading
 from konomi.io import cells
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import bare_name
+from konomi.io.table import Table
 from konomi.io.values import label
 
 

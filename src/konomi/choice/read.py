@@ -6,7 +6,7 @@ from typing import Any
 
 from konomi.choice import attributes, columns, held_out
 from konomi.choice.coding import Coding
-from konomi.choice.layouts import empty_products, names
+from konomi.choice.layouts import empty_products, exported, names
 from konomi.choice.layouts.offers import Ids, Offers, Stacked
 from konomi.choice.layouts.recognise import Layout, read_offers
 from konomi.choice.options import ChoiceOptions, SampleOptions, TaskOptions
@@ -71,7 +71,8 @@ def read_choices(source: Any, **options: Any) -> ChoiceData:
 
 
 def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
-    everyone = identify(source, options)
+    asked, everyone = options, identify(source, options)
+    everyone, options = exported.as_usual(everyone, options)
     _check_whole_tasks(everyone, options)
     table = select(everyone, options)
     respondent = table.codebook.respondent
@@ -103,7 +104,8 @@ def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
     rows = offers.row % len(table) if isinstance(offers.answers, Stacked) else offers.row
     background = replace(table, frame=table.frame[others]), rows
     tasks = attributes.build_tasks(offers, found.layout, features, background, kinds, options)
-    return assemble(tasks.noting(*notes), table, person, others, layout, kinds, source, options)
+    data = assemble(tasks.noting(*notes), table, person, others, layout, kinds, source, options)
+    return replace(data, origin=read_with(source.origin, asked), options=asked)
 
 
 def without_weightless(offers: Offers, table: Table, person: Ids, options: SampleOptions) -> Offers:
@@ -116,7 +118,12 @@ def without_weightless(offers: Offers, table: Table, person: Ids, options: Sampl
 
 def unclaimed(table: Table, used: Collection[str | None], options: SampleOptions) -> list[str]:
     """The columns that may describe respondents."""
-    taken = {*used, table.codebook.respondent, table.find(options.weight, "weight")}
+    taken = {
+        *used,
+        *table.codebook.paperwork,
+        table.codebook.respondent,
+        table.find(options.weight, "weight"),
+    }
     return [column for column in table.columns if column not in taken]
 
 

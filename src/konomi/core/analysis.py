@@ -43,7 +43,8 @@ def analysis(function: Callable[..., R]) -> Callable[..., R]:
             version=konomi.__version__,
         )
         stats = {**result.stats, "seconds": time.perf_counter() - began}
-        return dataclasses.replace(result, stats=stats, provenance=provenance)
+        captions = data.captions() if entry.takes is catalogue.TABLE else result.captions
+        return dataclasses.replace(result, stats=stats, captions=captions, provenance=provenance)
 
     return run
 

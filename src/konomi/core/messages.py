@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from konomi.core.numbers import format_number
@@ -48,6 +49,7 @@ _OWN_LABELS = {
 _OWN_LABEL = re.compile("|".join(map(re.escape, _OWN_LABELS)))
 
 _chosen_language: ContextVar[str | None] = ContextVar("language", default=None)
+_captions: ContextVar[Mapping[str, str]] = ContextVar("captions", default=MappingProxyType({}))
 
 
 def current_language() -> str:
@@ -65,6 +67,16 @@ def speaking(lang: str | None) -> Iterator[None]:
         yield
     finally:
         _chosen_language.reset(token)
+
+
+@contextmanager
+def captioning(captions: Mapping[str, str]) -> Iterator[None]:
+    """Show columns in this block by their questions rather than their codes."""
+    token = _captions.set(captions)
+    try:
+        yield
+    finally:
+        _captions.reset(token)
 
 
 @cache
@@ -137,7 +149,8 @@ def show(value: Any, style: str = "") -> str:
         return format_number(value, style)
     if isinstance(value, Message):
         return value.render()
-    return _OWN_LABEL.sub(lambda own: str(say(_OWN_LABELS[own[0]])), str(value))
+    text = _captions.get().get(str(value), str(value))
+    return _OWN_LABEL.sub(lambda own: str(say(_OWN_LABELS[own[0]])), text)
 
 
 def printable(text: str) -> str:

@@ -120,12 +120,13 @@ class Result:
     figures: Mapping[str, Figure]
     notes: tuple[Note, ...]
     attachments: Mapping[str, Attachment] = field(default_factory=dict)
+    captions: Mapping[str, str] = field(default_factory=dict)  # what reports call some columns
     provenance: Provenance = Provenance()
 
     def __post_init__(self) -> None:
         stats = {name: _scalar(value) for name, value in self.stats.items()}
         object.__setattr__(self, "stats", _FrozenDict(stats))
-        for name in ("tables", "views", "figures", "attachments"):
+        for name in ("tables", "views", "figures", "attachments", "captions"):
             object.__setattr__(self, name, _FrozenDict(getattr(self, name)))
 
     @property

@@ -26,8 +26,9 @@ from konomi.designs.quality import (
 )
 from konomi.designs.request import MOST_LEVELS, read_priors
 from konomi.io import cells
+from konomi.io.headings import bare_name
 from konomi.io.sources import open_table
-from konomi.io.table import Table, bare_name
+from konomi.io.table import Table
 from konomi.io.values import match_ids
 
 

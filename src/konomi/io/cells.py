@@ -9,14 +9,29 @@ from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError, fold
 from konomi.core.messages import say
 from konomi.io.table import Table
-from konomi.io.values import CURRENCY, NO_NUMBER, Levels, floats, levels_of, quantity, truth
+from konomi.io.values import (
+    CURRENCY,
+    NO_NUMBER,
+    Levels,
+    floats,
+    level_key,
+    levels_of,
+    quantity,
+    truth,
+)
+from konomi.io.wording import means_no_answer
 
-MOST_UNIT_LEVELS = 9
+MOST_UNIT_LEVELS, MOST_SCALE_POINTS = 9, 12
 RARE = 0.03  # a share of rows too small to be a level that someone designed
 
 
 def first(mask: Bools) -> int:
     return int(np.argmax(mask))
+
+
+def is_blank(text: str) -> bool:
+    """Whether text among numbers says that there is none."""
+    return fold(text) in NO_NUMBER or means_no_answer(str(text))
 
 
 def levels(table: Table, column: str) -> Levels:
@@ -35,6 +50,9 @@ def numbers(table: Table, column: str, parameter: str, remedy: str = "word.nothi
     if pd.api.types.is_numeric_dtype(cells):
         values = floats(cells)
         wrong = np.isinf(values)
+    elif scale := table.codebook.scales.get(column):
+        points, found = {level_key(w): n for w, n in scale.points.items()}, levels(table, column)
+        return np.asarray(found.mapped((points[level_key(name)] for name in found.names), np.nan))
     else:
         found = Levels(*pd.factorize(cells))  # type: ignore[arg-type]
         amounts = [quantity(name, decimal) for name in found.names]
@@ -46,8 +64,19 @@ def numbers(table: Table, column: str, parameter: str, remedy: str = "word.nothi
         values = found.mapped(
             (a.number if a and a.unit in allowed else np.nan for a in amounts), np.nan
         )
-        blank = found.mapped((fold(name) in NO_NUMBER for name in found.names), True)
+        blank = found.mapped(
+            (not a and is_blank(n) for a, n in zip(amounts, found.names, strict=True)), True
+        )
         wrong = ~np.isfinite(values) & ~blank
+        words = "" not in units and len(units) == sum(map(bool, amounts)) != 1
+        if wrong.any() and words and 1 < len(amounts) <= MOST_SCALE_POINTS:
+            raise KonomiError(
+                "export.which_order",
+                "scale_order",
+                column=column,
+                answers=levels(table, column).names,
+                remedy=say(remedy, column=column),
+            )
     if wrong.any():
         value = str(cells.iloc[first(wrong)])
         other_mark = "," if decimal == "." else "."
@@ -89,7 +118,9 @@ def mostly_numbers(found: Levels, decimal: str) -> bool:
     Up to nine values with units are levels, and a word that is common among them is a level too.
     """
     amounts = [quantity(name, decimal) or quantity(name, ",") for name in found.names]
-    counts = found.counts() * [fold(name) not in NO_NUMBER for name in found.names]
+    counts = found.counts() * [
+        bool(a) or not is_blank(n) for a, n in zip(amounts, found.names, strict=True)
+    ]
     numeric = np.array([amount is not None for amount in amounts], bool)
     plain = np.array([amount is not None and not amount.unit for amount in amounts], bool)
     if 2 * counts[plain].sum() > counts.sum():

@@ -12,6 +12,9 @@ from konomi.core.messages import OTHER, say, show
 from konomi.core.options import COLUMNS
 from konomi.core.result import Contents, Note, Result, View, caution, finding
 from konomi.io import cells
+from konomi.io.measures import is_number
+from konomi.io.quality import add_quality
+from konomi.io.scales import scale_notes
 from konomi.io.table import Table
 from konomi.io.values import Levels
 
@@ -23,20 +26,42 @@ STATISTICS = ("mean", "std", "min", "median", "max")
 @analysis
 def describe(table: Table, *, columns: Annotated[tuple[str, ...], COLUMNS] = ()) -> Result:
     """Show each column's type, missing cells and distribution."""
-    names = list(dict.fromkeys(table.column(name, "columns") for name in columns)) or table.columns
+    names = table.columns_named(columns, "columns") or table.columns
+    ticks = {c: question for question, own in table.codebook.multiple.items() for c in own}
     contents = Contents()
     problems: list[Note] = []
     rows, frequencies = [], []
     for name in names:
         row, counts = _describe_column(table, name, problems)
-        rows.append(row)
-        frequencies += [(name, value, n, n / row["filled"]) for value, n in counts.items()]
+        rows.append(row | {"type": "option"} if name in ticks else row)
+        if name in ticks:
+            frequencies.append(
+                (
+                    ticks[name],
+                    table.grid_part(name)[1] or name,
+                    int(table[name].sum()),
+                    table[name].mean(),
+                )
+            )
+        else:
+            frequencies += [
+                (name, value, n, n / sum(counts.values())) for value, n in counts.items()
+            ]
     overview = pd.DataFrame(rows)
+    if table.codebook.labels:
+        overview["question"] = [table.codebook.labels.get(name, "") for name in names]
     values = pd.DataFrame(frequencies, columns=["column", "value", "count", "share"])
 
     styles = dict.fromkeys(STATISTICS, "plain")
     contents.add_table(
-        "columns", overview, View(say("describe.columns"), place="summary", styles=styles)
+        "columns",
+        overview,
+        View(
+            say("describe.columns"),
+            place="summary",
+            styles=styles,
+            hidden=("question",) * ("question" in overview),
+        ),
     )
     contents.add_table("values", values, View(say("describe.values"), place="appendix"))
     drawn = values[values["column"].isin(values["column"].unique()[:MOST_DRAWN_COLUMNS])]
@@ -52,24 +77,26 @@ def describe(table: Table, *, columns: Annotated[tuple[str, ...], COLUMNS] = ())
 
     stats = {"rows": len(table), "columns": len(names), "missing": int(overview["missing"].sum())}
     stats["duplicate_rows"] = int(table.frame.duplicated().sum())
-    numeric = int((overview["type"] == "number").sum())
+    numeric = int(overview["type"].isin(["number", "scale"]).sum())
     contents.notes.append(finding("describe.size", numeric=numeric, **stats))
     if respondent := table.codebook.respondent:
         stats["respondents"] = table[respondent].nunique()
         contents.notes.append(
             finding("describe.people", count=stats["respondents"], column=respondent)
         )
-    gaps = overview[overview["missing"] > 0].sort_values("missing", ascending=False, kind="stable")
+    answers = overview[overview["type"] != "paperwork"]
+    gaps = answers[answers["missing"] > 0].sort_values("missing", ascending=False, kind="stable")
     contents.notes.append(
-        finding("describe.gaps", count=stats["missing"], columns=list(gaps["column"]))
+        finding("describe.gaps", count=gaps["missing"].sum(), columns=list(gaps["column"]))
         if len(gaps)
         else finding("describe.no_gaps")
     )
-    if constant := list(overview["column"][overview["distinct"] == 1]):
+    if constant := list(answers["column"][answers["distinct"] == 1]):
         contents.notes.append(finding("describe.constant", columns=constant))
     if stats["duplicate_rows"]:
         contents.notes.append(finding("describe.duplicates", count=stats["duplicate_rows"]))
-    contents.notes += problems
+    stats |= add_quality(contents, table)
+    contents.notes += [*problems, *scale_notes(table, [c for c in names if is_number(table, c)])]
     title = say("describe.title", file=table.codebook.name)
     return Result(title=title, stats=stats, **contents.fields(table.codebook.notes))
 
@@ -82,6 +109,12 @@ def _describe_column(
     row |= {"distinct": distinct, **dict.fromkeys(STATISTICS, np.nan)}
     if not filled or name == table.codebook.respondent:
         return row | {"type": "id" if filled else "empty"}, {}
+    if name in table.codebook.paperwork or name in table.codebook.multiple:
+        return row | {"type": "multiple" if name in table.codebook.multiple else "paperwork"}, {}
+    if name in table.codebook.scales and is_number(table, name):
+        points, words = pd.Series(cells.numbers(table, name, "columns")), cells.levels(table, name)
+        row |= {"type": "scale", "filled": points.count(), "missing": points.isna().sum()}
+        return row | {own: points.agg(own) for own in STATISTICS}, _commonest(words)
     numeric = pd.api.types.is_numeric_dtype(table[name])
     found = None if numeric and distinct > MOST_LISTED_VALUES else cells.levels(table, name)
     declared = isinstance(table[name].dtype, pd.CategoricalDtype)
@@ -91,7 +124,12 @@ def _describe_column(
         except KonomiError as error:
             problems.append(caution("word.verbatim", text=error.message))
         else:
-            row |= {"type": "number", **{name: numbers.agg(name) for name in STATISTICS}}
+            row |= {
+                "type": "number",
+                "filled": len(numbers),
+                "missing": len(table) - len(numbers),
+                **{name: numbers.agg(name) for name in STATISTICS},
+            }
             return row, _commonest(found) if found and distinct <= MOST_LISTED_VALUES else _bands(
                 numbers
             )

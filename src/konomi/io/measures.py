@@ -11,7 +11,9 @@ from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, caution, reading
 from konomi.io import cells
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import bare_name
+from konomi.io.scales import scale_notes
+from konomi.io.table import Table
 from konomi.io.values import label
 
 MOST_COLUMNS = 20_000
@@ -36,6 +38,8 @@ SAMPLE = 2000
 def is_number(table: Table, column: str) -> bool:
     if pd.api.types.is_numeric_dtype(table[column]):
         return True
+    if scale := table.codebook.scales.get(column):
+        return scale.is_measure
     declared = isinstance(table[column].dtype, pd.CategoricalDtype)
     sample = replace(table, frame=table.frame[[column]].dropna()[:SAMPLE])
     return not declared and cells.mostly_numbers(
@@ -46,8 +50,10 @@ def is_number(table: Table, column: str) -> bool:
 def is_identifier(table: Table, column: str) -> bool:
     """A respondent's ID, a running number, or text that hardly repeats."""
     own, name = table[column], bare_name(column)
-    if column == table.codebook.respondent:
+    if column == table.codebook.respondent or column in table.codebook.paperwork:
         return True
+    if column in table.codebook.scales:
+        return False
     if not is_number(table, column):
         sample = own.dropna()[:SAMPLE]
         return sample.nunique() > max(12, len(sample) / 2) or (
@@ -69,7 +75,9 @@ def is_identifier(table: Table, column: str) -> bool:
 def row_labels(table: Table) -> tuple[str | None, list[str]]:
     """The column that names the rows, and their names. Without one, they are numbered from 1."""
     first = table.columns[0]
-    leads = is_identifier(table, first) or (not is_number(table, first) and table[first].is_unique)
+    leads = first not in table.codebook.paperwork and (
+        is_identifier(table, first) or (not is_number(table, first) and table[first].is_unique)
+    )
     if column := table.codebook.respondent or (
         first if leads and table[first].notna().all() else None
     ):
@@ -106,12 +114,13 @@ def usable_columns(
 ) -> list[str]:
     """Those asked for; or else all that are no IDs, free text or joined background."""
     if wanted:
-        named = dict.fromkeys(table.column(name, "columns") for name in wanted)
-        return [column for column in named if column not in taken]
+        return [column for column in table.columns_named(wanted, "columns") if column not in taken]
     free = [
         c
         for c in table.columns
-        if c not in taken and (c not in table.codebook.joined or not numbers_only)
+        if c not in taken
+        and c not in table.codebook.multiple
+        and (c not in table.codebook.joined or not numbers_only)
     ]
     kept = [
         c
@@ -211,6 +220,7 @@ def read_measures(
         table, wanted, {*taken, weight, None if wanted else labelled_by}, notes, numbers_only=True
     )
     weights = row_weights(table, weight)
+    notes += scale_notes(table, names)
     notes += [reading("choice.weighted", column=weight)] if weight else []
     notes += (
         [caution("measures.zero_weight", count=(weights == 0).sum())] if not weights.all() else []

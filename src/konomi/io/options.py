@@ -7,6 +7,7 @@ from konomi.core.options import (
     ASSIGNMENTS,
     COLUMN,
     FILE,
+    FLAG,
     NAMES,
     TEXT,
     Options,
@@ -25,3 +26,5 @@ class TableOptions(Options):
     sheet: Annotated[str | None, TEXT] = None
     header_row: Annotated[int | None, whole_number(1, 100_000)] = None
     decimal: Annotated[str | None, one_of(".", ",")] = None
+    scale_order: Annotated[tuple[str, ...], ASSIGNMENTS] = ()
+    keep_screened: Annotated[bool, FLAG] = False

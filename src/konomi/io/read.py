@@ -7,6 +7,7 @@ from konomi.core.analysis import recordable
 from konomi.core.options import Options
 from konomi.core.parallel import working
 from konomi.core.result import Origin
+from konomi.io.multiple import with_split_cells
 from konomi.io.options import TableOptions
 from konomi.io.selection import identify, select
 from konomi.io.sources import open_table
@@ -14,13 +15,13 @@ from konomi.io.table import Table
 
 
 def read_table(source: Any, **options: Any) -> Table:
-    """Read a CSV, TSV, Excel or Parquet file, or a pandas, Polars or Arrow table.
+    """Read a CSV, TSV, Excel, SPSS or Parquet file, or a pandas, Polars or Arrow table.
 
     The options are the fields of `TableOptions`; `konomi describe --help` explains each one.
     """
     chosen = TableOptions.of(options)
     with working():
-        table = select(identify(open_table(source, chosen), chosen), chosen)
+        table = select(with_split_cells(identify(open_table(source, chosen), chosen)), chosen)
     return replace(table, origin=read_with(table.origin, chosen))
 
 
@@ -31,6 +32,6 @@ def read_with(origin: Origin, options: Options) -> Origin:
 def merged(earlier: Any, later: Any) -> dict[str, Any]:
     """Later options replace earlier ones, except that subgroups and exclusions add up."""
     both = {**earlier, **later}
-    for name in {"where", "exclude"} & earlier.keys() & later.keys():
+    for name in {"where", "exclude", "scale_order"} & earlier.keys() & later.keys():
         both[name] = (*earlier[name], *later[name])
     return both

@@ -52,7 +52,11 @@ def _people(source: Any) -> Table:
     if "memberships" in tables:
         table = open_table(tables["memberships"].astype({"class": "category"}))
     elif "respondents" in tables:
-        table = open_table(tables["respondents"].astype({"flagged": int}))
+        table = open_table(
+            tables["respondents"].astype(
+                {"flagged": int} if "flagged" in tables["respondents"] else {}
+            )
+        )
     else:
         raise KonomiError("io.no_segments", "respondents")
     return replace(table, codebook=replace(table.codebook, name=path.name)) if path else table
@@ -85,7 +89,17 @@ def _join(table: Table, people: Table) -> Table:
     notes.append(reading("io.joined", file=file, key=key, columns=list(added.columns)))
     if absent := [label(value) for value in ids[positions < 0]]:
         notes.append(caution("io.not_joined", file=file, count=len(absent), ids=absent[:5]))
-    codebook = replace(table.codebook, joined=(*table.codebook.joined, *added.columns))
+    book = table.codebook
+    described: dict[str, Any] = {
+        name: {**getattr(people.codebook, name), **getattr(book, name)}
+        for name in ("labels", "parts", "scales", "multiple")
+    }
+    codebook = replace(
+        book,
+        joined=(*book.joined, *added.columns),
+        paperwork=(*book.paperwork, *people.codebook.paperwork),
+        **described,
+    )
     frame = pd.concat([table.frame, added], axis=1)
     return replace(table, frame=frame, codebook=codebook).noting(*notes)
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,23 @@ import pyarrow as pa
 
 from konomi.core.errors import KonomiError, pick, suggest
 from konomi.core.messages import say
+from konomi.core.parallel import each
 from konomi.core.result import Origin, reading
+from konomi.io.columns import as_text
+from konomi.io.exports import recognised
 from konomi.io.files import check_size, delimited_grid, workbook_grid
 from konomi.io.frames import clean_frame, digest, to_pandas
 from konomi.io.layout import find_table
+from konomi.io.multiple import with_ticks
 from konomi.io.options import TableOptions
+from konomi.io.scales import with_declared_scales, with_scales
+from konomi.io.spss import read_spss
 from konomi.io.table import Codebook, Table
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 EXAMPLE_PREFIX = "example:"
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+SPSS = {".sav", ".zsav"}
 PARQUET = {".parquet", ".pq"}
 
 
@@ -29,21 +37,36 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
     """The whole table, before any join or subgroup."""
     options = options or TableOptions()
     if isinstance(source, Table):
-        return source
+        return with_declared_scales(source, options.scale_order)
     if isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         path = _example(given) if given.startswith(EXAMPLE_PREFIX) else Path(given).expanduser()
+        book, _, sheet = path.name.rpartition("#")
+        if Path(book).suffix.lower() in WORKBOOKS and not path.exists():
+            path, options = path.with_name(book), replace(options, sheet=sheet)
         content = file_content(path)
-        frame, codebook = _parse(content, path, options)
-        origin = Origin(given, hashlib.sha256(content).hexdigest())
+        with ThreadPoolExecutor(1) as beside:
+            hashed = beside.submit(hashlib.sha256, content)
+            frame, codebook = _parse(content, path, options)
+        origin = Origin(given, hashed.result().hexdigest())
+        coded = path.suffix.lower() not in PARQUET | SPSS
     else:
         frame, codebook = clean_frame(to_pandas(source), say("io.data"), options.decimal or ".")
-        origin = Origin(None, digest(frame))
+        origin, coded = Origin(None, digest(frame)), False
     size = reading("io.read", file=codebook.name, rows=len(frame), columns=frame.shape[1])
     notes = (size, *codebook.notes)
     if origin.source and origin.source.startswith(EXAMPLE_PREFIX):
         notes += (reading(f"io.credit_{path.stem.partition('_')[0]}"),)
-    return Table(frame, replace(codebook, notes=notes), origin)
+    table = recognised(Table(frame, replace(codebook, notes=notes), origin), options.keep_screened)
+    table = with_ticks(table) if table.codebook.tool else table
+    table = with_scales(with_declared_scales(table, options.scale_order))
+    plain = [
+        c
+        for c in table.columns
+        if coded and table[c].dtype == "category" and c not in table.codebook.scales
+    ]
+    texts = each(as_text, [table[column] for column in plain])
+    return replace(table, frame=table.frame.assign(**dict(zip(plain, texts, strict=True))))
 
 
 def _example(given: str) -> Path:
@@ -75,6 +98,8 @@ def _parse(content: bytes, path: Path, options: TableOptions) -> tuple[pd.DataFr
             frame.index = pd.RangeIndex(1, len(frame) + 1)
         frame, codebook = clean_frame(frame, path.name, options.decimal or ".")
         return frame, replace(codebook, from_file=True)
+    if suffix in SPSS:
+        return read_spss(content, path.name, options.encoding)
     if suffix in WORKBOOKS:
         grid = workbook_grid(content, path.name, options.sheet)
     else:

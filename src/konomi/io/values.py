@@ -73,11 +73,11 @@ class Levels(NamedTuple):
 
     def mapped(self, by_level: Iterable[Any], blank: Any) -> Any:
         """Spread one value for each level over the rows."""
-        return np.array([*by_level, blank])[self.codes]
+        return np.array([*by_level, blank]).take(self.codes, axis=0)
 
     def renumbered(self, new_codes: Iterable[int], names: list[str]) -> "Levels":
         smallest = np.min_scalar_type(-len(names) - 1)
-        return Levels(np.array([*new_codes, -1], smallest)[self.codes], names)
+        return Levels(np.array([*new_codes, -1], smallest).take(self.codes), names)
 
     def counts(self) -> Ints:
         return np.bincount(self.codes + np.intp(1), minlength=len(self.names) + 1)[1:]
@@ -93,11 +93,20 @@ def levels_of(column: pd.Series, decimal: str = ".") -> Levels:
 
     Spellings that differ only in case, width, spaces or a full stop become one level.
     """
-    codes, found = pd.factorize(column, sort=True)
-    raw = Levels(codes, [label(value) for value in found.tolist()])
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        raw = Levels(column.array.codes, list(map(label, column.dtype.categories.tolist())))
+        if not (used := (counts := raw.counts()) > 0).all():
+            raw = raw.renumbered(
+                used.cumsum() - 1, [n for n, kept in zip(raw.names, used, strict=True) if kept]
+            )
+            counts = counts[used]
+    else:
+        codes, found = pd.factorize(column, sort=True)
+        raw = Levels(codes, [label(value) for value in found.tolist()])
+        counts = raw.counts()
     if pd.api.types.is_numeric_dtype(column):
         return raw.renumbered(range(len(raw.names)), raw.names)
-    commonest_last = np.argsort(raw.counts(), kind="stable")
+    commonest_last = np.argsort(counts, kind="stable")
     spelling = {level_key(raw.names[code]): raw.names[code] for code in commonest_last}
     keys = list(dict.fromkeys(map(level_key, raw.names)))
     if not isinstance(column.dtype, pd.CategoricalDtype):

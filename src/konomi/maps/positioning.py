@@ -15,7 +15,9 @@ from konomi.core.messages import Label, say
 from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, FLAG, Seed
 from konomi.core.result import Contents, Note, View, caution, finding, reading
 from konomi.io import cells
+from konomi.io.grids import SIDES, by_product
 from konomi.io.measures import read_measures
+from konomi.io.scales import scale_notes
 from konomi.io.table import Table
 from konomi.io.values import Levels
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers
@@ -151,6 +153,9 @@ def positioning(
 ) -> MapResult:
     """Map products from ratings on several items, with a row for each respondent and product."""
     contents, counting = Contents(), Contents()
+    if product in SIDES or (product is None and not table.find(None, "product", PRODUCT)):
+        table, preference = by_product(table, columns, product, preference, PREFERENCE)
+        product, columns = None, ()
     product, liked, by = (
         table.find(product, "product", PRODUCT),
         table.find(preference, "preference", PREFERENCE),
@@ -205,6 +210,7 @@ def positioning(
     }
     stats |= {"components": len(solution.axes), "variance_explained": sum(solution.axes.shares)}
     if vector:
+        contents.notes += [n for n in scale_notes(table, [str(liked)]) if n not in contents.notes]
         stats["r_squared"] = vector.r_squared
         _add_drivers(contents, solution, ratings)
         if np.isnan(wanted).any():

@@ -15,8 +15,9 @@ from konomi.core.options import FLAG
 from konomi.core.result import Note, caution, reading
 from konomi.io import cells
 from konomi.io.distances import Distances
+from konomi.io.headings import bare_name
 from konomi.io.measures import is_number, read_measures, row_weights
-from konomi.io.table import Table, bare_name
+from konomi.io.table import Table
 from konomi.io.values import label, levels_of
 from konomi.maps.square import Square, read_square
 

@@ -15,7 +15,8 @@ from konomi.core.errors import KonomiError, fold, suggest
 from konomi.core.messages import NOT_SHOWN, OTHER
 from konomi.core.result import Note, caution
 from konomi.io import cells
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import bare_name
+from konomi.io.table import Table
 from konomi.io.values import NO_NUMBER, label, quantity
 
 NAME = (

@@ -13,7 +13,7 @@ from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError, fold, suggest
 from konomi.io import cells
 from konomi.io.table import Table
-from konomi.io.values import NO_NUMBER, label, natural_key, quantity
+from konomi.io.values import label, natural_key, quantity
 from konomi.ratings.matching import UNKNOWN, CardNames
 from konomi.ratings.options import ORDER, PAIR, RANK, RATING, CardOptions
 
@@ -41,7 +41,7 @@ class Entries(NamedTuple):
 
 def _numbers(table: Table, column: str) -> tuple[Floats, bool]:
     """Numbers, also as `1位`, `2nd` or `5 - Excellent`; and whether they are written as places."""
-    if pd.api.types.is_numeric_dtype(table[column]):
+    if pd.api.types.is_numeric_dtype(table[column]) or column in table.codebook.scales:
         return cells.numbers(table, column, "response"), False
     found = cells.levels(table, column)
     texts = list(map(fold, found.names))
@@ -55,12 +55,14 @@ def _numbers(table: Table, column: str) -> tuple[Floats, bool]:
             amount.number
             if amount and amount.unit in ("", "点", "point")
             else np.nan
-            if text in NO_NUMBER
+            if cells.is_blank(text)
             else np.inf
         )
 
     values = found.mapped(map(number, texts, places), np.nan)
     if np.isinf(values).any():
+        if not np.isfinite(values).any():
+            cells.numbers(table, column, "response")  # words alone: it asks for their order
         row = cells.first(np.isinf(values))
         raise KonomiError(
             "io.not_a_number",
@@ -284,7 +286,7 @@ def read_entries(
     """`free` are the columns that may hold answers, and `person` has each row's respondent."""
     asked, free = (
         options.response,
-        [table.column(name, "columns") for name in options.columns] or free,
+        table.columns_named(options.columns, "columns") or free,
     )
     pairs = {column: sides for column in free if (sides := cards.pair(column))}
     if asked == PAIR or (pairs and asked is None):

@@ -15,10 +15,12 @@ from konomi.choice.layouts.recognise import Layout
 from konomi.choice.read import ChoiceData, assemble, unclaimed, without_weightless
 from konomi.choice.tasks import Tasks
 from konomi.core.arrays import Bools, Floats, Ints
-from konomi.core.errors import KonomiError, pick
+from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.parallel import working
 from konomi.core.result import Note, Origin, caution, reading
 from konomi.io import cells
+from konomi.io.multiple import with_split_cells
+from konomi.io.scales import scale_notes
 from konomi.io.selection import identify, select
 from konomi.io.sources import open_table
 from konomi.io.table import Table
@@ -77,6 +79,21 @@ def read_cards(source: Any, **options: Any) -> CardData:
         return _read(open_table(source, chosen), chosen)
 
 
+def _asked_cards(deck: Table) -> Table:
+    """An SPSS plan also lists cards for simulation, which nobody saw."""
+    if "STATUS_" not in deck.columns:
+        return deck
+    found = cells.levels(deck, "STATUS_")
+    unseen = found.mapped(
+        (fold(name) in ("2", "simulation", "シミュレーション") for name in found.names), False
+    )
+    return (
+        deck.keeping(~unseen).noting(caution("export.simulation_cards", count=unseen.sum()))
+        if unseen.any()
+        else deck
+    )
+
+
 def _card_names(deck: Table) -> tuple[str | None, CardNames]:
     column = names.card_column(deck)
     if column is None:
@@ -96,7 +113,12 @@ def _card_names(deck: Table) -> tuple[str | None, CardNames]:
 def _leading_ids(table: Table, options: CardOptions) -> CardOptions:
     """A first column of different names, such as Subj1, names the respondents."""
     first = table[table.columns[0]]
-    is_id = pd.api.types.is_string_dtype(first) and first.is_unique and first.notna().all()
+    is_id = (
+        first.name not in table.codebook.paperwork
+        and pd.api.types.is_string_dtype(first)
+        and first.is_unique
+        and first.notna().all()
+    )
     wanted = (
         is_id
         and options.cards is not None
@@ -106,7 +128,7 @@ def _leading_ids(table: Table, options: CardOptions) -> CardOptions:
 
 
 def _read(source: Table, options: CardOptions) -> CardData:
-    deck = None if options.cards is None else open_table(options.cards)
+    deck = None if options.cards is None else _asked_cards(open_table(options.cards))
     identifier, cards = _card_names(deck) if deck is not None else (None, None)
     reading_options, table = options, source
     if options.response == COUNTS:
@@ -115,6 +137,7 @@ def _read(source: Table, options: CardOptions) -> CardData:
         reading_options = replace(options, response=RATING, card=None, answer="rating", weight=None)
     else:
         table = select(identify(table, _leading_ids(table, options)), options)
+        table = with_split_cells(table) if cards else table
     respondent = table.codebook.respondent
     person = Ids.of(table, respondent, "respondent") if respondent else Ids.counting(len(table))
     free = [c for c in unclaimed(table, (), reading_options) if c not in table.codebook.joined]
@@ -238,6 +261,7 @@ def _offers(
     key = owner.astype(np.int64) * (entries.task.max() + 1) + entries.task
     if entries.response == RATING:
         low, high = check_scale(entries, options.scale)
+        notes += scale_notes(table, entries.columns)
         notes.append(reading("conjoint.read_rating", low=low, high=high, columns=entries.columns))
         if is_every_row_a_ranking(value, owner) and options.response != COUNTS:
             notes.append(caution("conjoint.look_like_ranks"))

@@ -14,7 +14,7 @@ from konomi.core import storage
 from konomi.core.attachments import CardSet, TextFile
 from konomi.core.errors import KonomiError
 from konomi.core.files import PathLike, write_files
-from konomi.core.messages import show, speaking
+from konomi.core.messages import captioning, show, speaking
 from konomi.core.result import SUFFIX, Result, load
 
 PAGES = (".html", ".htm")
@@ -48,7 +48,7 @@ def write(result: Result, path: PathLike, lang: str | None = None) -> Path:
         return result.save(target)
     from konomi.report import html
 
-    with speaking(lang):
+    with speaking(lang), captioning(result.captions):
         canvases = html.drawings(result)
         page = html.page(result, canvases).encode()
     if target.suffix.lower() in PAGES:
@@ -117,6 +117,7 @@ def notebook_view(result: Result) -> str:
     """The report in a frame, so that its styles leave the notebook alone."""
     from konomi.report import html
 
-    page = escape(html.page(result, html.drawings(result)))
+    with captioning(result.captions):
+        page = escape(html.page(result, html.drawings(result)))
     style = "width:100%;height:640px;border:0"
     return f'<iframe srcdoc="{page}" sandbox="allow-scripts" style="{style}"></iframe>'

@@ -2,7 +2,7 @@
 
 from rich.cells import cell_len
 
-from konomi.core.messages import printable, say, speaking
+from konomi.core.messages import captioning, printable, say, speaking
 from konomi.core.result import Result
 from konomi.report.tables import TextTable, stat_pairs, text_tables
 
@@ -12,15 +12,16 @@ WIDEST_CELL = 44
 
 def headlines(result: Result) -> str:
     """The title, findings and cautions."""
-    lines = [str(result.title), "", *(f"• {note}" for note in result.notes_of("finding"))]
-    lines += [
-        f"! {say('report.caution', text=note.message)}" for note in result.notes_of("caution")
-    ]
+    with captioning(result.captions):
+        lines = [str(result.title), "", *(f"• {note}" for note in result.notes_of("finding"))]
+        lines += [
+            f"! {say('report.caution', text=note.message)}" for note in result.notes_of("caution")
+        ]
     return "\n".join(map(printable, lines))
 
 
 def summary(result: Result, lang: str | None = None) -> str:
-    with speaking(lang):
+    with speaking(lang), captioning(result.captions):
         lines = headlines(result).split("\n")
         for name, view in result.views.items():
             if view.place == "summary":

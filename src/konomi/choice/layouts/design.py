@@ -17,13 +17,13 @@ from konomi.choice.options import TaskOptions
 from konomi.core.errors import KonomiError, fold
 from konomi.core.result import caution, reading
 from konomi.io import cells
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import QUESTION, bare_name
+from konomi.io.table import Table
 from konomi.io.values import label, match_ids, natural_key, truth
 
 CHOICE, WOULD_BUY = "choice", "would_buy"  # the columns of `Offers.answers`
 
 FIXED = "Fixed"
-QUESTION = re.compile(r"[【\[]?(?:q|question|task|設問|質問|問) ?([0-9]+)\W")
 
 Keys = tuple[str | None, str, str | None]
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from konomi.core.errors import fold
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import bare_name
+from konomi.io.table import Table
 from konomi.io.values import levels_of, truth
 
 TASK = (

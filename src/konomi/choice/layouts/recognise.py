@@ -176,6 +176,8 @@ def _wide_columns(
         named = options.alternatives
     given = named or [name for c in answer_columns for name in cells.levels(table, c).names]
     wide = find_columns(free, list(dict.fromkeys(given)), complete=bool(named))
+    if not wide.columns and not named:  # "Product 2" for the columns price.2 and brand.2
+        wide = find_columns(free, list(filter(None, map(names.position_in, given))), complete=False)
     asked_for = set(map(fold, (*options.attributes, *options.linear, *options.categorical)))
 
     def describes_people(stem: str, run: tuple[str | None, ...]) -> bool:

@@ -13,7 +13,8 @@ from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError, fold
 from konomi.core.result import reading
 from konomi.io import cells
-from konomi.io.table import Table, bare_name
+from konomi.io.headings import bare_name
+from konomi.io.table import Table
 
 
 def with_dual(offers: Offers, follow_up: Floats) -> Offers:

@@ -14,7 +14,7 @@ from konomi.choice.coding import Attribute, Coding
 from konomi.choice.layouts import answers
 from konomi.choice.layouts.offers import Ids, Offers, ranges, starts
 from konomi.choice.layouts.recognise import Layout
-from konomi.choice.maxdiff import anchors
+from konomi.choice.maxdiff import anchors, qualtrics
 from konomi.choice.maxdiff.options import MaxDiffOptions
 from konomi.choice.maxdiff.sets import Sets, read_sets
 from konomi.choice.read import ChoiceData, assemble, unclaimed, without_weightless
@@ -25,6 +25,7 @@ from konomi.core.messages import NONE
 from konomi.core.parallel import working
 from konomi.core.result import caution
 from konomi.io import cells
+from konomi.io.read import read_with
 from konomi.io.selection import identify, select
 from konomi.io.sources import open_table
 
@@ -33,7 +34,8 @@ def read_maxdiff(source: Any, **options: Any) -> ChoiceData:
     chosen = MaxDiffOptions.of(options)
     with working():
         whole = open_table(source, chosen)
-        table = select(identify(whole, chosen), chosen)
+        asked, table = chosen, select(identify(whole, chosen), chosen)
+        table, chosen = qualtrics.as_long(table, chosen)
         respondent = table.codebook.respondent
         person = Ids.of(table, respondent, "respondent") if respondent else None
         sets = read_sets(table, person, chosen)
@@ -54,7 +56,8 @@ def read_maxdiff(source: Any, **options: Any) -> ChoiceData:
         tasks = Tasks(offers, coding, {sets.name: items.codes})
         layout = Layout("long", respondent, alternative=sets.name)
         others = unclaimed(table, used, chosen)
-        return assemble(tasks, table, sets.person, others, layout, {}, whole, chosen)
+        data = assemble(tasks, table, sets.person, others, layout, {}, whole, chosen)
+        return replace(data, origin=read_with(whole.origin, asked), options=asked)
 
 
 def _both_ways(sets: Sets, options: MaxDiffOptions) -> Offers:

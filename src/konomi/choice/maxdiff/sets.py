@@ -16,8 +16,9 @@ from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError, fold
 from konomi.core.result import reading
 from konomi.io import cells
+from konomi.io.headings import QUESTION, bare_name
 from konomi.io.sources import open_table
-from konomi.io.table import Table, bare_name
+from konomi.io.table import Table
 from konomi.io.values import NO_NUMBER, Levels, label, truth
 
 ITEM = ("item", "itemid", "issue", "statement", "feature", "項目", "項目番号", "アイテム")
@@ -109,7 +110,7 @@ def _usual(table: Table, side: str) -> list[str]:
 
     def says_so(column: str) -> bool:
         words = re.findall(r"[^\W\d_]+", fold(column))
-        if design.QUESTION.match(fold(column)) and len(words) > 2:  # Q3. [Best] Which …
+        if QUESTION.match(fold(column)) and len(words) > 2:  # Q3. [Best] Which …
             return words[1] in SIDES[side]
         return bool(words) and words[-1] in SIDES[side] and (len(words[-1]) > 1 or len(words) > 1)
 

@@ -1,0 +1,1 @@
+"""What drives an answer: tables, regression and discriminant analysis."""

@@ -1,0 +1,1 @@
+"""Attitude scales, and laddering."""

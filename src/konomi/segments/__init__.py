@@ -1,0 +1,1 @@
+"""Segments from survey answers: trees, clusters and latent structure."""
