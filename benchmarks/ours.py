@@ -1,5 +1,6 @@
 """Konomi's side of each benchmark, in a process of its own: NAME ARGUMENTS."""
 
+import itertools
 import json
 import statistics
 import sys
@@ -211,6 +212,30 @@ def large_maps():
         name: round(min(getattr(ko, name)(data).stats["seconds"] for _ in range(2)), 2)
         for name, data in jobs.items()
     }
+
+
+def tree(file):
+    data = pd.read_csv(file)
+    ko.tree(data[:500], target="y")
+    fit, held = ko.tree(data[:-20_000], target="y", complexity=0.01), data[-20_000:]
+    right = fit.predict(held)["predicted"].to_numpy() == held["y"].to_numpy()
+    return {"seconds": fit.stats["seconds"], "accuracy": right.mean()}
+
+
+def latent_structure(file):
+    data = pd.read_csv(file)
+    return timed(lambda: ko.latent_structure(data, classes=4, starts=30), 3)
+
+
+def banner():
+    """200 questions by five banner questions. Konomi's side includes its tests and findings."""
+    data = items(100_000, 205)
+    rows, groups = list(data)[:200], list(data)[200:]
+    found = min(ko.crosstab(data, rows=rows, columns=groups).stats["seconds"] for _ in range(3))
+    began = time.perf_counter()
+    for row, group in itertools.product(rows, groups):
+        pd.crosstab(data[row], data[group])
+    return {"pandas": round(time.perf_counter() - began, 3), "konomi": round(found, 3)}
 
 
 def reading(name, rows):

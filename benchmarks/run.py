@@ -28,6 +28,8 @@ PEERS = {  # conda-forge packages, then pip packages
     "AlgDesign": (["r-base", "r-algdesign", "r-jsonlite"], []),
     "vegan": (["r-base", "r-vegan", "r-jsonlite"], []),
     "factanal": (["r-base", "r-jsonlite"], []),
+    "rpart": (["r-base", "r-rpart", "r-jsonlite"], []),
+    "StepMix": (["python=3.12", "pip"], ["stepmix"]),
     "sklearn": (["python=3.12", "pip"], ["scikit-learn"]),
     "partworth": (["python=3.12", "pip"], ["partworth[nutpie]==0.0.1"]),
 }
@@ -135,6 +137,11 @@ BENCHMARKS = {
     ],
     "factors": lambda: on_file(simulated.items(), "factanal", "factanal.R", "factor_fit"),
     "large-maps": lambda: print(" ", ours("large_maps")),
+    "tree": lambda: on_file(simulated.buyers(), "rpart", "rpart_tree.R", "tree"),
+    "latent-structure": lambda: on_file(
+        simulated.typed_answers(), "StepMix", "stepmix_classes.py", "latent_structure"
+    ),
+    "banner": lambda: print(" ", ours("banner")),
     "reading": lambda: print(
         " ", ours("reading", "a.csv", 100_000), ours("reading", "a.xlsx", 5000)
     ),

@@ -88,3 +88,31 @@ def export(rows=100_000):
     return pd.DataFrame(
         {"id": [f"{n:06}" for n in range(rows)], **{f"q{n}": own for n, own in enumerate(answers)}}
     )
+
+
+def buyers(rows=220_000):
+    """Ten continuous columns, ten ratings and ten categories, of which five matter."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(rows, 10)).round(4)).add_prefix("x")
+    for n in range(10):
+        frame[f"r{n}"], frame[f"c{n}"] = (
+            random.integers(1, 8, rows),
+            random.choice(list("abcdefghijkl"[: n + 3]), rows),
+        )
+    odds = (
+        frame["x0"]
+        + (frame["x1"] > 0.5) * (frame["r0"] - 4) / 2
+        + 1.5 * frame["c5"].isin(list("adg"))
+        - (frame["c0"] == "b")
+    )
+    return frame.assign(y=np.where(odds + random.logistic(size=rows) > 0.5, "yes", "no"))
+
+
+def typed_answers(rows=5000, questions=15):
+    random = np.random.default_rng(0)
+    chances = random.dirichlet([3] * 4, (4, questions))[
+        random.choice(4, rows, p=[0.4, 0.3, 0.2, 0.1])
+    ]
+    return pd.DataFrame(
+        (random.random((rows, questions, 1)) > chances.cumsum(axis=2)).sum(axis=2)
+    ).add_prefix("q")

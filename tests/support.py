@@ -196,3 +196,20 @@ def stacked_matrices(people=6, seed=0):
     places, weights = random.normal(size=(10, 2)), random.uniform(0.1, 1, (people, 2))
     parts = {f"s{n}": as_matrix(cdist(*[places * np.sqrt(w)] * 2)) for n, w in enumerate(weights)}
     return pd.concat(parts, names=["subject"]).reset_index(0), places, weights
+
+
+R_DRIVERS = json.loads((REFERENCE / "drivers.json").read_text())
+ITEMS = ["q1", "q2", "q3", "q4", "q5"]
+
+
+def people():
+    """Simulated in R: 240 respondents' backgrounds, ratings and purchases."""
+    return pd.read_csv(REFERENCE / "simulated_people.csv")
+
+
+def ladders():
+    chains = ["light > portable > freedom"] * 5 + [
+        "light > portable > saves time > family",
+        "cheap > saves money > family",
+    ] * 3
+    return pd.DataFrame({"respondent": [1, 1, *range(2, 11)], "ladder_text": chains})

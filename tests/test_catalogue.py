@@ -22,7 +22,9 @@ from tests.support import (
     best_worst,
     ideal_ratings,
     images,
+    ladders,
     offers,
+    people,
     rated_cards,
     segmented,
     stacked_matrices,
@@ -63,7 +65,32 @@ def cases(tmp_path_factory):
     image, liking = both("image", images()[:120]), both("liking", ideal_ratings(20)[0].round(2))
     space = ko.positioning(image[0])
     mapped = space, str(space.save(folder / "map.konomi"))
+    asked, three = both("people", people()), {"columns": "region,sex,taste"}
     return {
+        "crosstab": (*asked, {"rows": "stars,age", "columns": "sex,region", "weight": "w"}),
+        "rake": (*asked, {"margins": "sex=f:1,m:1"}),
+        "associations": (*asked, {"target": "buy"}),
+        "tree": (*asked, {"target": "buy", **three}),
+        "cluster": (*asked, {"columns": "q1:q5", "classes": "2-4"}),
+        "latent_structure": (*asked, {"columns": "q*", "classes": "1-2"}),
+        "regression": (
+            *asked,
+            {"target": "spend", "select": "stepwise", "interactions": "sex*region", **three},
+        ),
+        "logistic_regression": (*asked, {"target": "buy", "baseline": "region=west", **three}),
+        "ordinal_regression": (*asked, {"target": "stars", **three}),
+        "anova": (*asked, {"target": "spend", **three}),
+        "manova": (*asked, {"target": "spend,look", **three}),
+        "discriminant": (*asked, {"target": "stars", **three}),
+        "quantification_1": (*asked, {"target": "spend", "columns": "region,stars"}),
+        "quantification_2": (*asked, {"target": "buy", "columns": "region,stars"}),
+        "quantification_3": (*asked, {"columns": "region,stars,buy"}),
+        "quantification_4": (*liking, {}),
+        "likert": (*asked, {"columns": "q1:q5", "reverse": "q2"}),
+        "semantic_differential": (*image, {}),
+        "thurstone": (*asked, {"columns": "q1:q5"}),
+        "guttman": (*asked, {"columns": "q1:q5", "cut": 3}),
+        "laddering": (*both("ladders", ladders()), {}),
         "pca": (*image, {"rotation": "promax", "names": "fun,size", "flip": 2}),
         "factor_analysis": (*image, {"factors": 2}),
         "positioning": (*image, {"axes": "1,3"}),

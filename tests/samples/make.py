@@ -10,7 +10,15 @@ import pandas as pd
 
 import konomi as ko
 from konomi.core.storage import FORMAT_VERSION
-from tests.support import best_worst, ideal_ratings, images, rated_cards, stacked_matrices
+from tests.support import (
+    best_worst,
+    ideal_ratings,
+    images,
+    ladders,
+    people,
+    rated_cards,
+    stacked_matrices,
+)
 
 FEW = {"where": "id<=25"}
 logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
@@ -26,6 +34,27 @@ for result in (
     ko.compare("example:catsup", models="logit,latent-class", classes=2, **FEW),
     ko.design({"brand": ["a", "b"], "price": [10, 20]}, tasks=2, concepts=2),
     ko.check_design(cards),
+    ko.crosstab(asked := people()[:60], rows="stars", columns="sex"),
+    ko.rake(asked, margins="sex=f:1,m:1"),
+    ko.associations(asked, target="buy"),
+    ko.tree(asked, target="buy", depth=2),
+    ko.cluster("example:students"),
+    ko.latent_structure(asked, columns="q*", classes=2),
+    ko.regression(asked, target="spend", columns="sex,taste"),
+    ko.logistic_regression(asked, target="buy", columns="sex,taste"),
+    ko.ordinal_regression(asked, target="stars", columns="sex,taste"),
+    ko.anova(asked, target="spend", columns="sex"),
+    ko.manova(asked, target="spend,look", columns="sex"),
+    ko.discriminant(asked, target="buy", columns="look,taste"),
+    ko.quantification_1(asked, target="spend", columns="sex,stars"),
+    ko.quantification_2(asked, target="buy", columns="sex,stars"),
+    ko.quantification_3(asked, columns="sex,stars,buy"),
+    ko.quantification_4("example:students"),
+    ko.likert(asked, columns="q*"),
+    ko.semantic_differential(images()[:48]),
+    ko.thurstone(asked, columns="q*"),
+    ko.guttman(asked, columns="q*", cut=3),
+    ko.laddering(ladders()),
     pupils := ko.pca("example:students"),
     ko.factor_analysis(images()[:40], factors=2),
     ko.positioning(images()[:48]),

@@ -1,4 +1,4 @@
-"""`predict`: a saved choice model, applied to new tasks."""
+"""`predict`: a saved model, applied to new tasks or rows."""
 
 from typing import Annotated, Any
 
@@ -9,6 +9,7 @@ from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import say
 from konomi.core.options import FILE, FLAG
 from konomi.core.result import Contents, Result, View, caution, finding, reading
+from konomi.io.scoring import ScoringResult, scored
 from konomi.io.sources import open_table
 
 
@@ -16,14 +17,21 @@ from konomi.io.sources import open_table
 def predict(
     fit: Result,
     *,
-    tasks: Annotated[Any, FILE],
+    tasks: Annotated[Any, FILE] = None,
+    rows: Annotated[Any, FILE] = None,
     with_none: Annotated[bool | None, FLAG] = None,
     individual: Annotated[bool, FLAG] = False,
 ) -> Result:
     """Choice probabilities and shares for new tasks, as a result that can be reported."""
+    new = rows if tasks is None else tasks
+    if new is None:
+        name = "rows" if isinstance(fit, ScoringResult) else "tasks"
+        raise KonomiError("error.missing_option", name, option=f"--{name}")
+    if isinstance(fit, ScoringResult):
+        return scored(fit, new)
     if not isinstance(fit, ChoiceResult):
         raise KonomiError("choice.not_a_choice_model", analysis=fit.provenance.analysis)
-    table = open_table(tasks)
+    table = open_table(new)
     predictions = fit.predict(table, none=with_none, individual=individual)
     count = round(predictions["probability"].sum())
     by_alternative = predictions.groupby("alternative", sort=False)["probability"].sum() / count

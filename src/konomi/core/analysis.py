@@ -43,8 +43,8 @@ def analysis(function: Callable[..., R]) -> Callable[..., R]:
             version=konomi.__version__,
         )
         stats = {**result.stats, "seconds": time.perf_counter() - began}
-        captions = data.captions() if entry.takes is catalogue.TABLE else result.captions
-        return dataclasses.replace(result, stats=stats, captions=captions, provenance=provenance)
+        read = data.for_results() if entry.takes is catalogue.TABLE else {}
+        return dataclasses.replace(result, stats=stats, provenance=provenance, **read)
 
     return run
 

@@ -165,3 +165,57 @@ class Map(Figure):
     layers: tuple[Marks, ...]
     equal: bool = True
     surface: Surface | None = None
+
+
+@stored("stacks")
+@dataclass(frozen=True, kw_only=True)
+class Stacks(Figure):
+    """A bar for each label, made of the series' shares.
+
+    `against` of them lie left of a centre line.
+    """
+
+    labels: tuple[Label, ...]
+    series: tuple[Series, ...]
+    against: float = 0  # 2.5 splits the third series across the line
+
+
+@stored("profiles")
+@dataclass(frozen=True, kw_only=True)
+class Profiles(Figure):
+    """A line for each series, down a list of scales with a word at each end."""
+
+    labels: tuple[Label, ...]
+    opposites: tuple[Label, ...]
+    series: tuple[Series, ...]
+    ends: tuple[float, float]
+
+
+@stored("box")
+@dataclass(frozen=True)
+class Box:
+    label: Label
+    detail: Label
+    column: int
+    row: float
+    shade: float  # from -1 to 1
+
+
+@stored("diagram")
+@dataclass(frozen=True, kw_only=True)
+class Diagram(Figure):
+    """Boxes joined from left to right. A link is two boxes' numbers and a weight up to 1."""
+
+    boxes: tuple[Box, ...]
+    links: tuple[tuple[int, int, float], ...]
+
+
+@stored("dendrogram")
+@dataclass(frozen=True, kw_only=True)
+class Dendrogram(Figure):
+    """Each join is a path of four points: their rows among the labels, and their heights."""
+
+    labels: tuple[Label, ...]
+    classes: tuple[int, ...]
+    joins: tuple[tuple[Values, Values], ...]
+    cut: float

@@ -36,6 +36,8 @@ CONSTANT = "(constant)"
 OTHER = "(other)"
 PROPOSAL = "(proposal)"
 STAND_IN = "(stand-in)"
+EVERYONE = "(all)"
+RESIDUAL = "(residual)"
 _OWN_LABELS = {
     NONE: "word.none",
     ALTERNATIVE: "word.alternative",
@@ -45,6 +47,8 @@ _OWN_LABELS = {
     OTHER: "word.other",
     PROPOSAL: "word.proposal",
     STAND_IN: "word.stand_in",
+    EVERYONE: "word.everyone",
+    RESIDUAL: "column.residual",
 }
 _OWN_LABEL = re.compile("|".join(map(re.escape, _OWN_LABELS)))
 

@@ -74,6 +74,8 @@ class View:
     split_by: str | None = None
     across: str | None = None
     cells: tuple[str, ...] = ()
+    mark: str | None = None  # a column of signs that follow each spread value
+    base: str | None = None  # a column of counts that go under each spread heading
 
 
 @stored("origin")
@@ -121,12 +123,26 @@ class Result:
     notes: tuple[Note, ...]
     attachments: Mapping[str, Attachment] = field(default_factory=dict)
     captions: Mapping[str, str] = field(default_factory=dict)  # what reports call some columns
+    scales: Mapping[str, Mapping[str, float]] = field(
+        default_factory=dict
+    )  # the numbers behind words
+    options_of: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # multiple-answer questions
     provenance: Provenance = Provenance()
 
     def __post_init__(self) -> None:
         stats = {name: _scalar(value) for name, value in self.stats.items()}
         object.__setattr__(self, "stats", _FrozenDict(stats))
-        for name in ("tables", "views", "figures", "attachments", "captions"):
+        for name in (
+            "tables",
+            "views",
+            "figures",
+            "attachments",
+            "captions",
+            "scales",
+            "options_of",
+        ):
             object.__setattr__(self, name, _FrozenDict(getattr(self, name)))
 
     @property

@@ -8,10 +8,11 @@ import pandas as pd
 from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError
 from konomi.core.figures import Bars, Series, values_of
-from konomi.core.messages import OTHER, say, show
+from konomi.core.messages import OTHER, say
 from konomi.core.options import COLUMNS
 from konomi.core.result import Contents, Note, Result, View, caution, finding
 from konomi.io import cells
+from konomi.io.bands import banded
 from konomi.io.measures import is_number
 from konomi.io.quality import add_quality
 from konomi.io.scales import scale_notes
@@ -130,9 +131,8 @@ def _describe_column(
                 "missing": len(table) - len(numbers),
                 **{name: numbers.agg(name) for name in STATISTICS},
             }
-            return row, _commonest(found) if found and distinct <= MOST_LISTED_VALUES else _bands(
-                numbers
-            )
+            few = found and distinct <= MOST_LISTED_VALUES
+            return row, _commonest(found if found and few else banded(numbers.to_numpy()))
     if found is None or len(found.names) > max(MOST_LISTED_VALUES, filled / 2):
         return row | {"type": "text"}, {}
     return row | {"type": "category", "distinct": len(found.names)}, _commonest(found)
@@ -144,17 +144,3 @@ def _commonest(found: Levels) -> dict[str, int]:
         listed = counts.nlargest(MOST_LISTED_VALUES - 1)
         counts = pd.concat([listed, pd.Series({OTHER: counts.sum() - listed.sum()})])
     return {str(name): int(count) for name, count in counts.items()}
-
-
-def _bands(numbers: pd.Series) -> dict[str, int]:
-    """About eight bands with round edges. Each includes its lower edge."""
-    rough = (numbers.max() - numbers.min()) / 8 or 1
-    power = 10 ** np.floor(np.log10(rough))
-    width = next(step * power for step in (1, 2, 5, 10) if step * power >= rough)
-    bands = np.floor(np.round(numbers.to_numpy() / width, 9))
-    return {
-        f"{show(float(band * width), 'plain')} – {show(float((band + 1) * width), 'plain')}": int(
-            (bands == band).sum()
-        )
-        for band in bands.min() + np.arange(bands.max() - bands.min() + 1)
-    }

@@ -88,6 +88,7 @@ def find_table(
         True,
         mark,
         notes=tuple(notes),
+        first_row=int(rows[0]) + 1,
         tool=tall.tool if tall else "",
         labels=labels,
         parts=grid_parts(labels),

@@ -32,7 +32,7 @@ NUMBERING = (
     "サンプル",
     "サンプル番号",
 )
-SAMPLE = 2000
+SAMPLE, RARE = 2000, 0.1
 
 
 def is_number(table: Table, column: str) -> bool:
@@ -84,7 +84,12 @@ def row_labels(table: Table) -> tuple[str | None, list[str]]:
         return column, [label(value) for value in table[column].tolist()]
     rows = table.codebook.rows
     if table.codebook.from_file:
-        return None, [str(number + 1) for number in range(len(table))]
+        return None, list(
+            map(
+                str,
+                (rows - table.codebook.first_row + 1).tolist() if rows.dtype.kind == "i" else rows,
+            )
+        )
     return None, list(map(label, (rows + 1 if rows.dtype.kind == "i" else rows).tolist()))
 
 
@@ -234,3 +239,21 @@ def share_a_scale(values: Floats) -> bool:
     """Whether columns look like answers on one scale, as marks in several subjects do."""
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     return bool(low.max() <= high.min() and 3 * (high - low).min() >= high.max() - low.min())
+
+
+def scale_ends(values: Floats) -> tuple[float, float]:
+    """The lowest and highest rating, without the few that lie far from all the others, as codes
+    and slips do.
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    low, high, gaps, below = (
+        distinct[0],
+        distinct[-1],
+        np.diff(distinct),
+        counts.cumsum()[:-1] / counts.sum(),
+    )
+    under, over = distinct[:-1], distinct[1:]
+    sign_changes = (under < 0) & (over > 0) & (not (distinct % 1).any())
+    tops = under[(below >= 1 - RARE) & (gaps > np.maximum(under - low, 2))]
+    bottoms = over[(below <= RARE) & ((gaps > np.maximum(high - over, 2)) | sign_changes)]
+    return float(bottoms.max(initial=low)), float(tops.min(initial=high))

@@ -14,11 +14,13 @@ from konomi.core.errors import KonomiError, fold, suggest
 from konomi.core.options import split_list
 from konomi.core.result import SUFFIX, Result, caution, read_result, reading
 from konomi.io import cells
+from konomi.io.measures import row_labels
 from konomi.io.options import TableOptions
 from konomi.io.sources import open_table
 from konomi.io.table import RESPONDENT_NAMES, Table
 from konomi.io.values import label, match_ids, quantity
 
+ROW = "(row)"
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
@@ -27,7 +29,7 @@ def identify(table: Table, options: TableOptions) -> Table:
     named = options.respondent or table.codebook.respondent
     respondent = table.find(named, "respondent", RESPONDENT_NAMES)
     table = replace(table, codebook=replace(table.codebook, respondent=respondent))
-    return table if options.respondents is None else _join(table, _people(options.respondents))
+    return table if options.respondents is None else join(table, options.respondents)
 
 
 def select(table: Table, options: TableOptions) -> Table:
@@ -44,11 +46,24 @@ def _respondent_column(table: Table, parameter: str) -> str:
     return table.codebook.respondent
 
 
+def join(table: Table, source: Any) -> Table:
+    """Rows with no IDs can be matched by their numbers, to a result that came from the same
+    data.
+    """
+    people = _people(source)
+    if table.codebook.respondent or people.origin.sha256 != table.origin.sha256:
+        return _join(table, people, _respondent_column(table, "respondents"))
+    numbered = replace(table, frame=table.frame.assign(**{ROW: row_labels(table)[1]}))
+    joined = _join(numbered, people, ROW)
+    return replace(joined, frame=joined.frame.drop(columns=ROW))
+
+
 def _people(source: Any) -> Table:
     path = Path(source) if isinstance(source, str) else None
     if not (isinstance(source, Result) or (path and (path.suffix == SUFFIX or path.is_dir()))):
         return open_table(source)
-    tables = read_result(source).tables
+    result = read_result(source)
+    tables = result.tables
     if "memberships" in tables:
         table = open_table(tables["memberships"].astype({"class": "category"}))
     elif "respondents" in tables:
@@ -59,11 +74,20 @@ def _people(source: Any) -> Table:
         )
     else:
         raise KonomiError("io.no_segments", "respondents")
-    return replace(table, codebook=replace(table.codebook, name=path.name)) if path else table
+    # What comes with a class or a flag would give it away, as a predictor.
+    aside = tuple(
+        column
+        for column in table.columns
+        if column not in ("respondent", "class", "flagged", "total")
+    )
+    codebook = replace(
+        table.codebook, name=path.name if path else table.codebook.name, paperwork=aside
+    )
+    return Table(table.frame, codebook, result.provenance.origin)
 
 
-def _join(table: Table, people: Table) -> Table:
-    own, file = _respondent_column(table, "respondents"), people.codebook.name
+def _join(table: Table, people: Table, own: str) -> Table:
+    file = people.codebook.name
     same_name = (column for column in people.columns if fold(column) == fold(own))
     key = next(same_name, None) or people.find(None, "", RESPONDENT_NAMES) or people.columns[0]
     people = people.keeping((~people.frame.duplicated() & people[key].notna()).to_numpy())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -60,6 +60,7 @@ class Codebook:
     respondent: str | None = None
     joined: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
+    first_row: int = 1  # the number in the file of the first row of data
     tool: str = ""  # the survey tool that wrote it
     labels: Mapping[str, str] = field(
         default_factory=dict
@@ -111,13 +112,35 @@ class Table:
         found |= {question: list(own) for question, own in self.codebook.multiple.items()}
         return {question: columns for question, columns in found.items() if question}
 
-    def captions(self) -> dict[str, str]:
+    def for_results(self) -> dict[str, Any]:
+        """What a result keeps, to name its columns and to read new rows alike."""
+        book = self.codebook
+        return {
+            "captions": self._captions(),
+            "scales": {column: dict(own.points) for column, own in book.scales.items()},
+            "options_of": {
+                q: tuple(self.grid_part(c)[1] for c in own) for q, own in book.multiple.items()
+            },
+        }
+
+    def _captions(self) -> dict[str, str]:
         """What reports call a column whose name is a code, or repeats a long question."""
         rows = [self.grid_part(column)[1] for column in self.columns]
         alone = pd.Series(rows).duplicated(keep=False).eq(False)
-        found = {}
+        # A question that only has a code, or a run of columns, is known by what its rows' labels
+        # share.
+        found: dict[str, str] = {}
+        for question, columns in self.grids.items():
+            text = self.codebook.labels.get(columns[0], "").rpartition(
+                self.grid_part(columns[0])[1] or " "
+            )[0]
+            found |= (
+                {question: f"{text.rstrip(' -–:')[:LONGEST_CAPTION]} ({question})"}
+                if text and self.grid_part(columns[0])[0] == question
+                else {}
+            )
         for column, row, is_alone in zip(self.columns, rows, alone, strict=True):
-            if text := self.codebook.labels.get(column):
+            if text := self.codebook.labels.get(column, ""):
                 text = row or text
                 text = text if len(text) <= LONGEST_CAPTION else f"{text[: LONGEST_CAPTION - 1]}…"
                 found[column] = (

@@ -66,7 +66,7 @@ def with_no_answer(found: Levels) -> Levels:
     )
 
 
-def _axes_of(
+def axes_of(
     inertia: Inertia, shares: Floats, options: AxisOptions, contents: Contents
 ) -> tuple[Axes, Inertia]:
     dimensions, names, flip, shown = options
@@ -159,7 +159,7 @@ def _simple(
         ~counts.columns.isin(passive),
     )
     whole, later = inertia_of(active.to_numpy()), Contents()
-    axes, inertia = _axes_of(
+    axes, inertia = axes_of(
         whole, whole.eigenvalues / max(whole.eigenvalues.sum(), 1e-300), options, later
     )
     total, tables, layers = active.to_numpy().sum(), {}, []
@@ -282,15 +282,14 @@ def read_categories(table: Table, columns: Sequence[str], notes: list[Note]) -> 
     return found
 
 
-def multiple_of(
+def _multiple(
     table: Table,
     variables: dict[str, Levels],
     extra: Sequence[str],
     weights: Floats,
     options: AxisOptions,
     contents: Contents,
-    adjust: bool = True,
-) -> tuple[dict[str, Any], dict[str, Any], Inertia]:
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """Of the indicator matrix.
 
     Adjusted shares are Greenacre's, which leave out each variable's tie with itself.
@@ -301,10 +300,10 @@ def multiple_of(
     shared = (values**2).sum() - (categories - count) / count**2
     shares = (
         (count / (count - 1)) * (values - 1 / count).clip(min=0) ** 2 / shared
-        if adjust and shared > 1e-12
+        if shared > 1e-12
         else values / values.sum()
     )
-    axes, inertia = _axes_of(whole, shares, options, later)
+    axes, inertia = axes_of(whole, shares, options, later)
     scores, share = marks @ inertia.standard / count, weights / weights.sum()
     passive = {column: with_no_answer(cells.levels(table, column)) for column in extra}
     every = variables | passive
@@ -362,7 +361,7 @@ def multiple_of(
     ]
     contents.notes.append(
         reading(
-            "correspondence.multiple" if adjust else "correspondence.unadjusted",
+            "correspondence.multiple",
             columns=list(variables),
         )
     )
@@ -377,7 +376,7 @@ def multiple_of(
     placer = CategoryPlacer(
         {name: tuple(own.names) for name, own in variables.items()}, inertia.standard
     )
-    return stats, map_fields(axes, names, scores, placer), inertia
+    return stats, map_fields(axes, names, scores, placer)
 
 
 @analysis
@@ -448,7 +447,7 @@ def correspondence(
                 counts, effective_base(weights), supplementary, options, contents
             )
         else:
-            stats, fields, _ = multiple_of(
+            stats, fields = _multiple(
                 table,
                 variables,
                 [table.column(n, "supplementary") for n in supplementary],

@@ -13,7 +13,7 @@ from konomi.core.result import Result
 from konomi.core.tags import stored
 from konomi.io import cells
 from konomi.io.measures import numbers_of, row_labels
-from konomi.io.sources import open_table
+from konomi.io.scoring import read_as_before
 from konomi.io.table import Table
 from konomi.maps.axes import Axes
 
@@ -79,7 +79,7 @@ class MapResult(Result):
                 "map.cannot_place", analysis=self.provenance.analysis.replace("_", "-")
             )
         with working():
-            names, places = self.placer.place(open_table(products))
+            names, places = self.placer.place(read_as_before(self, products))
         return self.axes.table({"product": names}, places)
 
 

@@ -1,7 +1,8 @@
 """k-means from many starts, with the same answer on any number of cores."""
 
 import warnings
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from konomi.core.arrays import Floats, Ints
 from konomi.core.parallel import each
 
-STARTS, SILHOUETTE_ROWS = 30, 3000
+STARTS, SILHOUETTE_ROWS, STARTING_ROWS = 30, 3000, 5000
 _LIBRARIES = ThreadpoolController()
 
 
@@ -25,13 +26,22 @@ class Partition(NamedTuple):
     reached: int  # how many starts ended there
 
 
-def kmeans(rows: Floats, weights: Floats, count: int, seed: int, starts: int = STARTS) -> Partition:
+def kmeans(
+    rows: Floats,
+    weights: Floats,
+    count: int,
+    seed: int,
+    starts: int = STARTS,
+    first: Any = "k-means++",
+) -> Partition:
     """`rows` has at least `count` different ones."""
 
     def from_start(number: int) -> KMeans:
         state = int(np.random.default_rng([seed, count, number]).integers(2**32))
         with _LIBRARIES.limit(limits=1, user_api="openmp"):  # its threads would reorder sums
-            return KMeans(count, n_init=1, random_state=state).fit(rows, sample_weight=weights)
+            return KMeans(count, init=first, n_init=1, random_state=state).fit(
+                rows, sample_weight=weights
+            )
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fits = each(from_start, range(starts))
@@ -49,10 +59,24 @@ def kmeans(rows: Floats, weights: Floats, count: int, seed: int, starts: int = S
     )
 
 
+def for_each_count(
+    rows: Floats, weights: Floats, counts: Sequence[int], seed: int, starts: int
+) -> list[Partition]:
+    """Rows go in sorted, so that their order is no matter. Of many, the starts see a sample."""
+    order = np.lexsort(rows.T[::-1].round(9))
+    some, found = order[:: -(-len(rows) // STARTING_ROWS)], []
+    for count in counts:
+        sample = some if len(np.unique(rows[some], axis=0)) >= count else order
+        best = kmeans(rows[sample], weights[sample], count, seed, starts)
+        found.append(kmeans(rows, weights, count, seed, 1, best.centres))
+    return found
+
+
 def silhouette(rows: Floats, labels: Ints, metric: str = "euclidean") -> float:
     """The mean silhouette width, of evenly spaced rows if there are many."""
     step = -(-len(labels) // SILHOUETTE_ROWS)
-    rows, labels = rows[::step], labels[::step]
+    some = np.argsort(rows[:, 0], kind="stable")[::step] if step > 1 else slice(None)
+    rows, labels = rows[some], labels[some]
     if not 1 < len(set(labels.tolist())) < len(labels):
         return np.nan
     return float(silhouette_score(rows, labels, metric=metric))

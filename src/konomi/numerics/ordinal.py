@@ -12,7 +12,6 @@ from scipy.special import expit, logit
 
 from konomi.core.arrays import Floats, Ints
 from konomi.core.parallel import heed_stop
-from konomi.numerics.inference import jacobian
 
 MOST_STEPS, GAIN_TOLERANCE = 100, 1e-11
 
@@ -91,6 +90,46 @@ class _Model(NamedTuple):
     def penalty(self, values: Floats) -> Floats:
         return np.linalg.slogdet(self.expected_information(values))[1][None] / 2
 
+    def penalty_slope(self, values: Floats, information: Floats) -> Floats:
+        """A row adds to the information through its bounds alone, so only those need nudging."""
+        size, inverse, bounds = (
+            self.x.shape[1],
+            np.linalg.pinv(information, hermitian=True),
+            self.bounds(values),
+        )
+        among = np.pad(inverse[size:, size:], 1)
+        own = ((self.x @ inverse[:size, :size]) * self.x).sum(axis=1)[:, None]
+        cross = np.pad(self.x @ inverse[:size, size:], ((0, 0), (1, 1)))
+        same, next_to = (
+            own - 2 * cross + among.diagonal(),
+            own - cross[:, 1:] - cross[:, :-1] + among.diagonal(1),
+        )
+
+        def leverages(ends: Floats) -> Floats:
+            density, low, high = expit(ends) * expit(-ends), ends[:, :-1], ends[:, 1:]
+            chances = (expit(high) * expit(-low) * -np.expm1(np.minimum(low - high, 0))).clip(
+                min=1e-300
+            )
+            squares = density**2 * same
+            return np.asarray(
+                (
+                    (
+                        squares[:, 1:]
+                        + squares[:, :-1]
+                        - 2 * density[:, 1:] * density[:, :-1] * next_to
+                    )
+                    / chances
+                ).sum(axis=1)
+            )
+
+        nudges = 1e-5 * np.eye(bounds.shape[1])[1:-1]
+        slopes = (
+            np.array([leverages(bounds + nudge) - leverages(bounds - nudge) for nudge in nudges])
+            * self.weights
+            / 4e-5
+        )
+        return np.concatenate([-slopes.sum(axis=0) @ self.x, slopes.sum(axis=1)])
+
     def climb(self, values: Floats, penalised: bool) -> tuple[Floats, bool]:
         """Newton's method. Also tells whether the steps stayed long while the gain vanished."""
 
@@ -102,10 +141,8 @@ class _Model(NamedTuple):
             heed_stop()
             _, gradient, information, _ = self.at(values)
             if penalised:
-                gradient, information = (
-                    gradient + jacobian(self.penalty, values)[0],
-                    self.expected_information(values),
-                )
+                information = self.expected_information(values)
+                gradient = gradient + self.penalty_slope(values, information)
             step = np.linalg.lstsq(information, gradient, rcond=1e-15)[0]
             if step @ gradient < GAIN_TOLERANCE * (100 if penalised else 1):
                 break

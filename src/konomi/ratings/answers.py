@@ -12,6 +12,7 @@ from konomi.choice.layouts.offers import Stacked
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError, fold, suggest
 from konomi.io import cells
+from konomi.io.measures import scale_ends
 from konomi.io.table import Table
 from konomi.io.values import label, natural_key, quantity
 from konomi.ratings.matching import UNKNOWN, CardNames
@@ -24,7 +25,6 @@ ANSWER_NAMES = (
 )
 PLACE = re.compile(r"(?:rank ?|第?(?=\d+ ?(?:位|番目?|st|nd|rd|th)\b))(\d{1,4})(?!\d).*")
 MOST_COUNTED = 2_000_000
-RARE = 0.1
 
 
 class Entries(NamedTuple):
@@ -358,17 +358,7 @@ def counted_out(table: Table, cards: CardNames | None) -> pd.DataFrame:
 def check_scale(entries: Entries, scale: tuple[float, ...]) -> tuple[float, float]:
     """With no scale given, a few answers far from all the others are codes or slips."""
     values = entries.value
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    low, high = scale or (distinct[0], distinct[-1])
-    for at in range(len(distinct) - 1) if not scale else ():
-        gap, below = distinct[at + 1] - distinct[at], counts[: at + 1].sum() / counts.sum()
-        if below >= 1 - RARE and gap > max(distinct[at] - distinct[0], 2):
-            high = min(high, distinct[at])
-        if below <= RARE and (
-            gap > max(distinct[-1] - distinct[at + 1], 2)
-            or (distinct[at] < 0 < distinct[at + 1] and not (distinct % 1).any())
-        ):
-            low = distinct[at + 1]
+    low, high = scale or scale_ends(values)
     if (wrong := (values < low) | (values > high)).any():
         at = cells.first(wrong)
         column = ANSWER if isinstance(entries.cells, Stacked) else entries.columns[-1]

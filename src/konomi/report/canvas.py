@@ -40,6 +40,7 @@ class Canvas:
         self.height = 0.0
         self._shapes: list[tuple[Sequence[Point], Any]] = []
         self._lines: list[tuple[Sequence[Point], str, float]] = []
+        self._underlines: list[tuple[Sequence[Point], str, float]] = []
         self._texts: list[dict[str, Any]] = []
 
     def shape(self, corners: Sequence[Point], colour: Any) -> None:
@@ -48,8 +49,10 @@ class Canvas:
     def box(self, left: float, top: float, right: float, bottom: float, colour: Any) -> None:
         self.shape([(left, top), (right, top), (right, bottom), (left, bottom)], colour)
 
-    def line(self, points: Sequence[Point], colour: str = RULE, width: float = 0.6) -> None:
-        self._lines.append((points, colour, width))
+    def line(
+        self, points: Sequence[Point], colour: str = RULE, width: float = 0.6, behind: bool = False
+    ) -> None:
+        (self._underlines if behind else self._lines).append((points, colour, width))
 
     def text(
         self,
@@ -100,10 +103,12 @@ class Canvas:
             figure.add_artist(
                 PolyCollection(corners, facecolors=colours, linewidths=0, transform=points)
             )
-        if self._lines:
-            paths, colours, widths = zip(*self._lines, strict=True)
+        for lines, layer in filter(lambda own: own[0], ((self._underlines, 0), (self._lines, 2))):
+            paths, colours, widths = zip(*lines, strict=True)
             figure.add_artist(
-                LineCollection(paths, colors=colours, linewidths=widths, transform=points)
+                LineCollection(
+                    paths, colors=colours, linewidths=widths, transform=points, zorder=layer
+                )
             )
         for text in self._texts:
             figure.add_artist(Text(**text, transform=points))

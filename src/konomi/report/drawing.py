@@ -49,7 +49,7 @@ def _remark(column: _Column, position: int) -> list[str]:
     return wrap(text or MISSING, column.right - column.left - 4, SMALL)
 
 
-def _grid(
+def grid(
     canvas: Canvas, figure: Bars | HeatMap, most_columns: int, padding: float = 6
 ) -> Iterator[tuple[_Column, _Row, float]]:
     """Write headings, labels and remarks, and yield each cell that has a value.
@@ -108,6 +108,12 @@ def _numbers(*groups: Sequence[float | None]) -> list[float]:
     return [value for group in groups for value in group if value is not None]
 
 
+def corners(x: float, y: float, index: int) -> list[tuple[float, float]]:
+    """A mark whose shape tells a series from its neighbours, as its colour does."""
+    turns = np.linspace(0, 2 * np.pi, (16, 4, 3)[index % 3], endpoint=False)
+    return [(x + 4 * math.sin(turn), y - 4 * math.cos(turn)) for turn in turns]
+
+
 def round_ticks(low: float, high: float, most: int) -> Sequence[float]:
     """Round numbers that span a range."""
     return MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
@@ -135,7 +141,7 @@ def _bars(figure: Bars) -> Canvas:
     values = _numbers([0], *(series.values for series in figure.series))
     room = max(text_width(format_number(value, figure.style), SMALL) for value in values) + 5
     canvas = Canvas()
-    for column, row, value in _grid(canvas, figure, MOST_PANELS):
+    for column, row, value in grid(canvas, figure, MOST_PANELS):
         interval = [ends[row.position] for ends in (column.series.low, column.series.high) if ends]
         edges, scale = (column.left + room + 4, column.right - 5), scales[groups[row.position]]
         zero, end, *whisker = np.interp([0, value, *_numbers(interval)], scale, edges)
@@ -153,7 +159,7 @@ def _bars(figure: Bars) -> Canvas:
 def _heat_map(figure: HeatMap) -> Canvas:
     most = figure.reach or max(_numbers([1e-12], *(series.values for series in figure.series)))
     canvas = Canvas()
-    for column, row, value in _grid(canvas, figure, MOST_COLUMNS):
+    for column, row, value in grid(canvas, figure, MOST_COLUMNS):
         depth = 0.03 + 0.82 * min(abs(value) / most, 1)
         canvas.box(
             column.left + 1,
@@ -223,11 +229,8 @@ def _lines(figure: Lines) -> Canvas:
             ]
             canvas.shape([(across(x), down(y)) for x, y in edges if y is not None], (colour, 0.18))
         canvas.line(points, colour, 1.6)
-        turns = np.linspace(0, 2 * np.pi, (16, 4, 3)[index % 3], endpoint=False)
         for x, y in points if len(points) <= 15 else points[-1:]:
-            canvas.shape(
-                [(x + 4 * math.sin(turn), y - 4 * math.cos(turn)) for turn in turns], colour
-            )
+            canvas.shape(corners(x, y, index), colour)
         ends += [(y, names[index], colour) for _, y in points[-1:]]
     free = 0.0
     for y, name, colour in sorted(ends):  # each name sits at its line's end, below the one before
@@ -242,9 +245,9 @@ def _histograms(figure: Histograms) -> Canvas:
     low = min(0, *(row.start for row in rows))
     high = max(0, *(row.start + row.width * len(row.shares) for row in rows))
     means = Series("", tuple(row.mean for row in rows))
-    grid = Bars(title=figure.title, labels=figure.labels, groups=figure.groups, series=(means,))
+    layout = Bars(title=figure.title, labels=figure.labels, groups=figure.groups, series=(means,))
     canvas, edges = Canvas(), (0.0, 0.0)
-    for column, place, mean in _grid(canvas, grid, 1, padding=12):
+    for column, place, mean in grid(canvas, layout, 1, padding=12):
         row, edges, floor = (
             rows[place.position],
             (column.left + GAP, column.right - 44),

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from konomi.core.attachments import CardSet, TextFile, WhatIf
 from konomi.core.messages import NONE, current_language, say, show
 from konomi.core.result import Result
-from konomi.report import font, maps, reproduce
+from konomi.report import diagrams, font, maps, reproduce
 from konomi.report.canvas import WIDTH, Canvas
 from konomi.report.drawing import draw
 from konomi.report.tables import stat_pairs, text_tables
@@ -96,7 +96,14 @@ def _market_values(market: WhatIf | None) -> dict[str, Any]:
     return {"market": market, "market_data": data, "market_names": list(map(show, names))}
 
 
-draw.register(maps.draw_map)
+for drawer in (
+    maps.draw_map,
+    diagrams.draw_stacks,
+    diagrams.draw_profiles,
+    diagrams.draw_diagram,
+    diagrams.draw_dendrogram,
+):
+    draw.register(drawer)
 
 
 def drawings(result: Result) -> dict[str, Canvas]:

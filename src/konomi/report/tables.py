@@ -63,7 +63,11 @@ def text_tables(table: pd.DataFrame, view: View, most_rows: int) -> Iterator[Tex
         yield _text_table(table, view, most_rows, "")
         return
     for value, part in table.groupby(view.split_by, sort=False):
-        subtitle = say("report.split", column=heading(view.split_by), value=value)
+        subtitle = (
+            show(value)
+            if view.across
+            else say("report.split", column=heading(view.split_by), value=value)
+        )
         yield _text_table(part.drop(columns=view.split_by), view, most_rows, str(subtitle))
 
 
@@ -72,7 +76,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _text_table(table: pd.DataFrame, view: View, most_rows: int, subtitle: str) -> TextTable:
-    spread = (view.across, *view.cells, STATUS) if view.across else ()
+    spread = (view.across, *view.cells, STATUS, view.mark, view.base) if view.across else ()
     keys = [column for column in table.columns if column not in spread]
     headings = [heading(column, view) for column in keys]
     numeric = [pd.api.types.is_numeric_dtype(table[column]) for column in keys]
@@ -91,6 +95,11 @@ def _text_table(table: pd.DataFrame, view: View, most_rows: int, subtitle: str) 
         headings += [
             show(say("word.class", number=s) if view.across == "class" else s) for s in sides
         ]
+        if view.base:
+            bases = table.drop_duplicates(view.across)[view.base].tolist()
+            headings[len(keys) :] = [
+                f"{own} (n={n:,})" for own, n in zip(headings[len(keys) :], bases, strict=True)
+            ]
         numeric += [pd.api.types.is_numeric_dtype(table[view.cells[0]])] * len(sides)
         rows, count = list(lines.values())[:most_rows], len(lines)
     omitted = say("report.first_rows", shown=len(rows), rows=count) if count > len(rows) else ""
@@ -102,4 +111,5 @@ def _spread_cell(row: Mapping[str, Any], view: View) -> str:
     if pd.isna(row[view.cells[0]]) and STATUS in row:
         return cell(row, STATUS)
     value, *errors = (cell(row, column, view) for column in view.cells)
+    value += row[view.mark] if view.mark else ""
     return f"{value} ({errors[0]})" if errors else value

@@ -1,5 +1,7 @@
 """A short summary as plain text."""
 
+from itertools import islice
+
 from rich.cells import cell_len
 
 from konomi.core.messages import captioning, printable, say, speaking
@@ -25,8 +27,13 @@ def summary(result: Result, lang: str | None = None) -> str:
         lines = headlines(result).split("\n")
         for name, view in result.views.items():
             if view.place == "summary":
-                for table in text_tables(result.tables[name], view, MOST_ROWS):
-                    lines += ["", str(view.title), *_aligned(table), *filter(None, [table.omitted])]
+                for table in islice(text_tables(result.tables[name], view, MOST_ROWS), MOST_ROWS):
+                    lines += [
+                        "",
+                        f"{view.title} {table.subtitle}".strip(),
+                        *_aligned(table),
+                        *filter(None, [table.omitted]),
+                    ]
         lines += ["", " | ".join(f"{name} {value}" for name, value in stat_pairs(result.stats))]
         lines += [
             "",

@@ -1,0 +1,113 @@
+"""Questions as the sides of a table: single answers, bands of a number, or multiple answers."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from konomi.core.arrays import Bools, Floats, Ints
+from konomi.core.errors import KonomiError
+from konomi.core.options import split_list
+from konomi.core.parallel import each
+from konomi.core.result import Note
+from konomi.io import cells
+from konomi.io.bands import banded
+from konomi.io.measures import is_number, usable_columns
+from konomi.io.predictors import MOST_LEVELS
+from konomi.io.table import Table
+
+MOST_UNBANDED = 12
+
+
+class Question(NamedTuple):
+    """Each row gave one of some patterns of answers, or -1 for none."""
+
+    name: str
+    levels: list[str]
+    codes: Ints
+    patterns: Floats  # by pattern and level
+    multiple: bool = False
+    numbers: Floats | None = None
+    is_scale: bool = False  # of words, with every answer a point
+
+    def marks(self, rows: Bools) -> Floats:
+        return np.asarray(self.patterns[self.codes[rows]])
+
+
+def _single(table: Table, column: str, as_category: bool) -> Question:
+    numbers = (
+        cells.numbers(table, column, "rows")
+        if is_number(table, column) and not as_category
+        else None
+    )
+    many = numbers is not None and table[column][:2000].nunique() > MOST_UNBANDED
+    found = None if many else cells.levels(table, column)
+    if numbers is not None and (found is None or len(found.names) > MOST_UNBANDED):
+        found = banded(numbers)
+    assert found is not None
+    scale = table.codebook.scales.get(column)
+    if len(found.names) > MOST_LEVELS:
+        raise KonomiError(
+            "sample.many_levels", "rows", column=column, count=len(found.names), limit=MOST_LEVELS
+        )
+    return Question(
+        column,
+        found.names,
+        found.codes,
+        np.eye(len(found.names)),
+        numbers=numbers if len(found.names) > 2 else None,
+        is_scale=bool(
+            scale
+            and scale.is_measure
+            and np.isfinite(list(scale.points.values())).all()
+            and len(found.names) == len(scale.points)
+        ),
+    )
+
+
+def _multiple(table: Table, name: str, columns: Sequence[str]) -> Question:
+    ticks = np.column_stack([cells.flags(table, column, "multiple") for column in columns])
+    asked, packed = (
+        ~np.isnan(ticks).all(axis=1),
+        np.ascontiguousarray(np.packbits(ticks == 1, axis=1)),
+    )
+    _, first, codes = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+    )
+    levels = [table.grid_part(column)[1] or column for column in columns]
+    return Question(
+        name, levels, np.where(asked, codes, -1), (ticks[first] == 1).astype(float), multiple=True
+    )
+
+
+def declared_sets(table: Table, multiple: Sequence[str]) -> dict[str, Sequence[str]]:
+    found: dict[str, Sequence[str]] = dict(table.codebook.multiple)
+    for name, _, listed in (text.partition("=") for text in multiple):
+        found[name.strip()] = table.columns_named(split_list(listed), "multiple")
+    return found
+
+
+def read_questions(
+    table: Table,
+    names: Sequence[str],
+    sets: dict[str, Sequence[str]],
+    categorical: Collection[str],
+    taken: Collection[str | None],
+    parameter: str,
+    notes: list[Note],
+) -> list[Question]:
+    """All of a set's columns together are one question. One of them alone is a yes or no."""
+    columns = [
+        c for name in names for c in sets.get(name) or table.columns_named([name], parameter)
+    ]
+    columns = columns or usable_columns(table, (), taken, notes, numbers_only=False)
+    owner = {c: name for name, own in sets.items() if set(own) <= set(columns) for c in own}
+
+    def read(name: str) -> Question:
+        return (
+            _multiple(table, name, sets[name])
+            if name in owner.values()
+            else _single(table, name, name in categorical)
+        )
+
+    return each(read, list(dict.fromkeys(owner.get(column, column) for column in columns)))

@@ -1,0 +1,104 @@
+"""`guttman`: whether yes-or-no items form one ladder, from the easiest to the hardest."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from konomi.core.analysis import analysis
+from konomi.core.figures import HeatMap, Series, values_of
+from konomi.core.messages import say
+from konomi.core.options import COLUMN, COLUMNS, real_number
+from konomi.core.result import Contents, Result, View, finding, reading
+from konomi.io import cells
+from konomi.io.measures import Measures, read_measures, row_labels, row_weights, usable_columns
+from konomi.io.table import Table
+from konomi.io.values import truth
+
+REPRODUCIBLE, SCALABLE, MOST_PATTERNS = 0.9, 0.6, 30
+
+
+@analysis
+def guttman(
+    table: Table,
+    *,
+    columns: Annotated[tuple[str, ...], COLUMNS] = (),
+    cut: Annotated[float | None, real_number(-1e9, 1e9)] = None,
+    weight: Annotated[str | None, COLUMN] = None,
+) -> Result:
+    """A scalogram, with errors counted as Goodenough and Edwards do."""
+    contents, weight = Contents(), table.find(weight, "weight")
+    if cut is None:
+        names = usable_columns(table, columns, {weight}, contents.notes, numbers_only=False)
+        names = [
+            c for c in names if columns or all(truth(n) >= 0 for n in cells.levels(table, c).names)
+        ] or names
+        values = (
+            np.array([cells.flags(table, name, "cut") for name in names])
+            .reshape(len(names), len(table))
+            .T
+        )
+        weights = row_weights(table, weight)
+        found = Measures(
+            values, names, row_labels(table)[1], weights, np.ones(len(table), bool)
+        ).keeping(weights > 0)
+    else:
+        found = read_measures(table, columns, contents.notes, weight)
+        found = replace(found, values=np.where(np.isnan(found.values), np.nan, found.values >= cut))
+    found = found.complete(contents.notes)
+    found.varying([])
+    share = found.weights / found.weights.sum()
+    order = np.argsort(-(share @ found.values).round(12), kind="stable")
+    marks, names = found.values[:, order], [found.names[at] for at in order]
+    rates, totals = share @ marks, marks.sum(axis=1).astype(int)
+    errors = marks != (np.arange(len(names)) < totals[:, None])
+    reproducibility, by_chance = 1 - (share @ errors).mean(), np.maximum(rates, 1 - rates).mean()
+    scalability = (reproducibility - by_chance) / (1 - by_chance)
+    together = np.triu((marks.T * share) @ marks - np.outer(rates, rates), 1).sum()
+    kind = "ladder" if reproducibility >= REPRODUCIBLE and scalability >= SCALABLE else "no_ladder"
+    contents.notes.append(
+        finding(f"attitude.{kind}", reproducibility=reproducibility, scalability=scalability)
+    )
+    contents.notes.append(finding("attitude.rungs", names=names, share=share @ ~errors.any(axis=1)))
+    contents.notes += [
+        finding(
+            "attitude.misfit", name=names[(share @ errors).argmax()], share=(share @ errors).max()
+        )
+    ] * bool(errors.any())
+    contents.notes.append(reading("attitude.guttman_read", count=len(marks)))
+    contents.add_table(
+        "items",
+        pd.DataFrame({"item": names, "agree": rates, "errors": errors.sum(axis=0)}),
+        View(say("likert.items"), place="summary"),
+    )
+    patterns, counts = np.unique(marks, axis=0, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:MOST_PATTERNS]
+    common = common[np.argsort(-patterns[common].sum(axis=1), kind="stable")]
+    contents.figures["scalogram"] = HeatMap(
+        title=say("attitude.scalogram"),
+        caption=say("attitude.scalogram_caption"),
+        labels=tuple(
+            say("attitude.pattern", total=int(patterns[at].sum()), count=counts[at])
+            for at in common
+        ),
+        series=tuple(map(Series, names[:24], map(values_of, patterns[common].T))),
+        style="0f",
+        reach=1.6,
+    )
+    contents.add_table(
+        "respondents",
+        pd.DataFrame({"respondent": found.labels, "total": totals, "errors": errors.sum(axis=1)}),
+        View(say("likert.scores"), place="appendix"),
+    )
+    stats = {
+        "rows": len(marks),
+        "items": len(names),
+        "reproducibility": reproducibility,
+        "marginal_reproducibility": by_chance,
+        "scalability": scalability,
+    }
+    stats["loevinger_h"] = together / np.triu(np.outer(1 - rates, rates), 1).sum()
+    return Result(
+        title=say("attitude.guttman_title"), stats=stats, **contents.fields(table.codebook.notes)
+    )

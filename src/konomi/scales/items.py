@@ -1,0 +1,76 @@
+"""The items of an attitude scale, and the ends of their answers."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from konomi.core.errors import KonomiError
+from konomi.core.result import Note, reading
+from konomi.io.measures import Measures, is_number, read_measures, scale_ends, usable_columns
+from konomi.io.table import Table
+from konomi.io.values import label
+
+WIDEST = 11
+
+
+def read_items(
+    table: Table,
+    columns: Sequence[str],
+    scale: tuple[float, ...],
+    weight: str | None,
+    taken: Collection[str | None],
+    notes: list[Note],
+) -> tuple[Measures, tuple[float, float]]:
+    """By default, the columns on the commonest worded scale; or else the numbers that look like
+    ratings.
+    """
+    scales = table.codebook.scales
+    if not columns:
+        ticks = [column for own in table.codebook.multiple.values() for column in own]
+        free = [
+            c
+            for c in usable_columns(
+                table, (), {*taken, *ticks, table.find(weight, "weight")}, [], numbers_only=True
+            )
+            if is_number(table, c)
+        ]
+        common = Counter(scales[c].ends for c in free if c in scales).most_common(1)
+        if common and common[0][1] > 1:
+            columns = [c for c in free if c in scales and scales[c].ends == common[0][0]]
+        else:
+            tops = {c: table[c].quantile(0.9) for c in free if table[c].dtype.kind in "if"}
+            narrow = [c for c, top in tops.items() if top <= WIDEST]
+            columns = narrow if 2 * len(narrow) >= len(free) else free
+        if not columns:
+            worded = [
+                c
+                for c in usable_columns(table, (), taken, [], numbers_only=False)
+                if table[c].nunique() > 2
+            ]
+            columns = worded[-1:]  # reading it asks for the order of its words
+        notes += (
+            [reading("likert.not_items", columns=rest)]
+            if (rest := [c for c in table.columns if c not in (*columns, *taken)])
+            else []
+        )
+    found = read_measures(table, columns, notes, weight, taken)
+    if len(found.names) < 2 or np.isnan(found.values).all():
+        raise KonomiError("measures.few_columns", "columns", count=len(found.names), least=2)
+    worded_ends = {scales[name].ends for name in found.names if name in scales}
+    if len(worded_ends) > 1 and not scale:
+        raise KonomiError("likert.mixed_scales", "scale_order", columns=found.names)
+    low, high = scale or [*worded_ends, scale_ends(found.values.ravel())][0]
+    if (wrong := (found.values < low) | (found.values > high)).any():
+        row, at = np.argwhere(wrong)[0]
+        place = table.place(np.flatnonzero(found.rows)[row], found.names[at])
+        raise KonomiError(
+            "conjoint.off_scale" if scale else "conjoint.far_off",
+            "scale",
+            place=place,
+            value=label(found.values[row, at]),
+            low=low,
+            high=high,
+        )
+    notes.append(reading("likert.read", columns=found.names, low=low, high=high))
+    return found, (float(low), float(high))

@@ -1,0 +1,315 @@
+"""`cluster`: groups of rows that are alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster import hierarchy
+
+from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats, Ints
+from konomi.core.errors import KonomiError
+from konomi.core.figures import Dendrogram, HeatMap, Lines, Series, values_of
+from konomi.core.messages import say
+from konomi.core.options import (
+    COLUMN,
+    COLUMNS,
+    DEFAULT_SEED,
+    FLAG,
+    RANGE,
+    Jobs,
+    Seed,
+    one_of,
+    whole_number,
+)
+from konomi.core.parallel import each
+from konomi.core.result import Contents, View, caution, finding, reading
+from konomi.core.tags import stored
+from konomi.io.distances import MANHATTAN, Distance, Distances
+from konomi.io.measures import Measures, numbers_of, read_measures
+from konomi.io.scoring import ScoringResult
+from konomi.io.table import Table
+from konomi.maps.axes import MOST_MARKS, Axes
+from konomi.numerics import kmeans
+from konomi.numerics.rotation import directions
+from konomi.numerics.uncertainty import sums_by
+
+WARD, CENTROID, KMEANS = "ward", "centroid", "kmeans"
+Method = Annotated[
+    str | None, one_of(WARD, CENTROID, "single", "complete", "average", KMEANS, "k-means")
+]
+USUAL_COUNTS, MOST_CLUSTERS = range(2, 9), 100
+USUAL_MERGED, MOST_MERGED, MOST_LEAVES, WEAK, DISTINCT = 5000, 15_000, 50, 0.25, 0.3
+
+
+@stored("centre_scorer")
+@dataclass(frozen=True, eq=False)
+class CentreScorer:
+    centres: Distances
+
+    def score(self, table: Table) -> pd.DataFrame:
+        gaps = self.centres.to(
+            numbers_of(table, [table.column(name, "rows") for name in self.centres.names], "rows")
+        )
+        nearest = pd.Series(gaps.argmin(axis=1) + 1, dtype="Int64").mask(np.isnan(gaps[:, 0]))
+        return pd.DataFrame({"predicted": nearest, "distance": gaps.min(axis=1)})
+
+
+def _cut(merges: Floats, count: int, weights: Floats) -> Ints:
+    """By the order of the merges, since a centroid's may come lower than the one before.
+
+    The largest is 0.
+    """
+    labels = pd.factorize(
+        hierarchy.fcluster(
+            np.column_stack([merges[:, :2], np.arange(len(merges)) + 1, merges[:, 3]]),
+            count,
+            "maxclust",
+        )
+    )[0]
+    return np.argsort(np.argsort(-np.bincount(labels, weights).round(9), kind="stable"))[labels]
+
+
+def _centres(rows: Floats, labels: Ints, weights: Floats) -> Floats:
+    return np.asarray(
+        sums_by(rows * weights[:, None], labels) / np.bincount(labels, weights)[:, None]
+    )
+
+
+@analysis
+def cluster(
+    table: Table,
+    *,
+    columns: Annotated[tuple[str, ...], COLUMNS] = (),
+    method: Method = None,
+    classes: Annotated[Sequence[int], RANGE] = (),
+    distance: Distance = None,
+    standardise: Annotated[bool | None, FLAG] = None,
+    starts: Annotated[int, whole_number(1, 10_000)] = kmeans.STARTS,
+    weight: Annotated[str | None, COLUMN] = None,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+) -> ScoringResult:
+    """Hierarchical clustering or k-means.
+
+    Of several counts, the one with the widest silhouette is reported.
+    """
+    contents, later = Contents(), Contents()
+    found = (
+        read_measures(table, columns, contents.notes, weight)
+        .complete(contents.notes, least=3)
+        .varying(contents.notes, least=1)
+    )
+    size, weights = len(found.labels), found.weights
+    method = (method or (WARD if size <= USUAL_MERGED else KMEANS)).replace("-", "")
+    if method in (WARD, CENTROID, KMEANS) and distance == MANHATTAN:
+        raise KonomiError("cluster.needs_euclid", "distance", method=say(f"cluster.{method}"))
+    if method != KMEANS and size > MOST_MERGED:
+        raise KonomiError("cluster.too_many_rows", "method", count=size, limit=MOST_MERGED)
+    space = Distances.of(found, distance, standardise, contents.notes)
+    most = min(len(pd.DataFrame(space.rows).drop_duplicates()), size - 1, MOST_CLUSTERS)
+    if classes and not 2 <= max(classes) <= most:
+        raise KonomiError("cluster.bad_count", "classes", most=most)
+    counts = [count for count in classes or USUAL_COUNTS if 2 <= count <= most]
+    if method == KMEANS:
+        partitions = [
+            own.labels for own in kmeans.for_each_count(space.rows, weights, counts, seed, starts)
+        ]
+    else:
+        merges = hierarchy.linkage(space.among(), method)  # type: ignore[arg-type]
+        partitions = [_cut(merges, count, weights) for count in counts]
+    widths = np.array(
+        each(lambda labels: kmeans.silhouette(space.rows, labels, space.metric), partitions)
+    )
+    best, whole = int(np.nan_to_num(widths, nan=-1).argmax()), weights @ (space.rows**2).sum(axis=1)
+    explained = [
+        np.bincount(own, weights) @ (_centres(space.rows, own, weights) ** 2).sum(axis=1) / whole
+        for own in partitions
+    ]
+    labels, title = partitions[best], say("cluster.counts")
+    later.add_table(
+        "selection",
+        pd.DataFrame(
+            {
+                "classes": counts,
+                "silhouette": widths,
+                "variance_explained": explained,
+                "recommended": np.arange(len(counts)) == best,
+            }
+        ),
+        View(title, say("cluster.counts_caption"), "summary"),
+    )
+    if len(counts) > 1:
+        series = (
+            Series(say("column.silhouette"), values_of(widths)),
+            Series(say("column.variance_explained"), values_of(explained)),
+        )
+        later.figures["selection"] = Lines(
+            title=title,
+            x=tuple(counts),
+            x_label=say("column.classes"),
+            series=series,
+            marked=counts[best],
+        )
+    contents.notes.append(
+        finding(
+            "cluster.found" if len(counts) > 1 else "cluster.asked",
+            count=counts[best],
+            rows=size,
+            share=explained[best],
+            width=widths[best],
+        )
+    )
+    contents.notes += [caution("conjoint.weak_segments", width=widths[best])] * bool(
+        widths[best] < WEAK
+    )
+    contents.notes.append(
+        reading(
+            "cluster.by_starts" if method == KMEANS else "cluster.by_merging",
+            method=say(f"cluster.{method}"),
+            starts=starts,
+        )
+    )
+    _add_profiles(contents, found, labels)
+    if method != KMEANS:
+        _add_merges(contents, merges, found.labels, labels)
+    _add_map(contents, space.rows, found, labels)
+    contents.extend(later)
+    contents.add_table(
+        "memberships",
+        pd.DataFrame({"respondent": found.labels, "class": labels + 1}),
+        View(say("conjoint.memberships"), place="appendix"),
+    )
+    stats = {
+        "rows": size,
+        "classes": counts[best],
+        "silhouette": widths[best],
+        "variance_explained": explained[best],
+    }
+    scorer = CentreScorer(replace(space, rows=_centres(space.rows, labels, weights)))
+    return ScoringResult(
+        title=say("cluster.title"),
+        stats=stats,
+        scorer=scorer,
+        **contents.fields(table.codebook.notes),
+    )
+
+
+def _add_profiles(contents: Contents, found: Measures, labels: Ints) -> None:
+    means, shares = (
+        _centres(found.values, labels, found.weights),
+        np.bincount(labels, found.weights) / found.weights.sum(),
+    )
+    overall = shares @ means
+    gaps = (means - overall) / np.sqrt(np.average((found.values - overall) ** 2, 0, found.weights))
+    numbers = np.arange(len(shares)) + 1
+    contents.add_table(
+        "classes",
+        pd.DataFrame({"class": numbers, "rows": np.bincount(labels), "share": shares}),
+        View(say("cluster.sizes"), place="summary"),
+    )
+    keys = {
+        "variable": np.repeat(found.names, len(shares)),
+        "overall": overall.repeat(len(shares)),
+        "correlation_ratio": (shares @ gaps**2).repeat(len(shares)),
+    }
+    table = pd.DataFrame({**keys, "class": np.tile(numbers, len(overall)), "mean": means.T.ravel()})
+    contents.add_table(
+        "profiles",
+        table,
+        View(
+            say("cluster.profiles"),
+            place="summary",
+            styles={"mean": "2f", "overall": "2f"},
+            across="class",
+            cells=("mean",),
+        ),
+    )
+    names = [
+        say("word.class_with_share", number=number, share=share)
+        for number, share in zip(numbers, shares, strict=True)
+    ]
+    top = np.sort(np.argsort(-(shares @ gaps**2), kind="stable")[:40])
+    contents.figures["profiles"] = HeatMap(
+        title=say("cluster.profiles"),
+        caption=say("cluster.profiles_caption"),
+        labels=tuple(found.names[at] for at in top),
+        series=tuple(map(Series, names[:16], map(values_of, gaps[:, top]))),
+        reach=1.5,
+    )
+    for name, own in zip(names[:8], gaps, strict=False):
+        traits = [
+            say("groups.more" if own[at] > 0 else "groups.less", name=found.names[at])
+            for at in np.argsort(-np.abs(own), kind="stable")[:4]
+            if abs(own[at]) > DISTINCT
+        ]
+        contents.notes.append(
+            finding("cluster.traits" if traits else "cluster.average_one", name=name, traits=traits)
+        )
+
+
+def _add_merges(contents: Contents, merges: Floats, names: list[str], labels: Ints) -> None:
+    size = len(names)
+    sides = {
+        side: [names[at] if at < size else f"#{at - size + 1}" for at in own]
+        for side, own in zip(("joins", "with"), merges[:, :2].astype(int).T, strict=True)
+    }
+    table = pd.DataFrame(
+        {
+            "merge": np.arange(1, size),
+            **sides,
+            "distance": merges[:, 2],
+            "rows": merges[:, 3].astype(int),
+        }
+    )
+    contents.add_table(
+        "merges",
+        table,
+        View(
+            say("cluster.merges"),
+            say("cluster.merges_caption"),
+            "summary" if size <= MOST_LEAVES else "appendix",
+        ),
+    )
+    shown: Any = hierarchy.dendrogram(
+        merges, size if size <= MOST_LEAVES else 30, "lastp", no_plot=True
+    )
+    owners = labels.tolist()
+    for first in merges[:, 0].astype(int):
+        owners.append(owners[first])
+    contents.figures["dendrogram"] = Dendrogram(
+        title=say("cluster.dendrogram"),
+        caption=say("cluster.dendrogram_caption"),
+        labels=tuple(
+            names[at] if at < size else say("cluster.several", count=int(merges[at - size, 3]))
+            for at in shown["leaves"]
+        ),
+        classes=tuple(owners[at] for at in shown["leaves"]),
+        joins=tuple(
+            (values_of(np.array(rows) / 10 - 0.5), values_of(heights))
+            for rows, heights in zip(shown["icoord"], shown["dcoord"], strict=True)
+        ),
+        cut=float(merges[-labels.max() - 1 :][:2, 2].mean()),
+    )
+
+
+def _add_map(contents: Contents, rows: Floats, found: Measures, labels: Ints) -> None:
+    values, vectors = (own[..., ::-1] for own in np.linalg.eigh((rows.T * found.weights) @ rows))
+    places, axes = (
+        rows @ (vectors[:, :2] * directions(vectors[:, :2])),
+        Axes.of("component", values[:2] / values.sum(), (), ()),
+    )
+    step, names = -(-len(rows) // MOST_MARKS), np.array(found.labels)
+    layers = [
+        axes.marks(
+            "point" if len(rows) <= MOST_LEAVES else "cloud",
+            say("word.class", number=at + 1),
+            places[labels == at][::step],
+            names[labels == at].tolist() if len(rows) <= MOST_LEAVES else (),
+            colour=at,
+        )
+        for at in range(labels.max() + 1)
+    ]
+    contents.figures["map"] = axes.figure(say("cluster.map"), None, layers)

@@ -1,0 +1,348 @@
+"""`latent_structure`: Lazarsfeld's latent classes of categorical answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats, Ints
+from konomi.core.errors import KonomiError
+from konomi.core.figures import HeatMap, Lines, Series, values_of
+from konomi.core.messages import say
+from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, RANGE, Jobs, Seed, whole_number
+from konomi.core.parallel import heed_stop
+from konomi.core.progress import progress
+from konomi.core.result import Contents, View, caution, finding, reading
+from konomi.core.tags import stored
+from konomi.io.measures import effective_base
+from konomi.io.predictors import Predictor, read_sample
+from konomi.io.scoring import ScoringResult, chance_view
+from konomi.io.table import Table
+from konomi.numerics.inference import information_criteria
+from konomi.numerics.quasi_newton import Maxima
+from konomi.numerics.starts import FIRST_STARTS, Best, best_of, until_repeated
+
+USUAL_CLASSES, MOST_CLASSES, MOST_LEVELS, MOST_DRAWN = range(1, 7), 30, 20, 60
+MOST_CYCLES, ROUGH, FINE, FLOOR, BLOCK = 2000, 1e-3, 1e-8, 1e-12, 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The different rows of answers, as 0/1 columns after one that is always 1.
+
+    A point has, for each class, its share and then its probability of every answer.
+    """
+
+    marks: Any
+    weights: Floats
+    sizes: Ints  # of the items
+
+    @classmethod
+    def of(cls, codes: Ints, sizes: Ints, weights: Floats) -> "Patterns":
+        blocks = [np.eye(size + 1, size)[own] for size, own in zip(sizes, codes.T, strict=True)]
+        return cls(np.column_stack([np.ones(len(codes)), *blocks]), weights, sizes)
+
+    @cached_property
+    def _same_item(self) -> Floats:
+        item = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return np.equal.outer(item, item).astype(float)
+
+    def normalised(self, points: Floats) -> Floats:
+        points = points.clip(min=FLOOR)
+        shares, answers = points[..., :1], points[..., 1:]
+        return np.concatenate(
+            [shares / shares.sum(axis=1, keepdims=True), answers / (answers @ self._same_item)],
+            axis=2,
+        )
+
+    def posteriors(self, points: Floats, rows: slice = slice(None)) -> tuple[Floats, Floats]:
+        """By class, start and pattern; and each pattern's log-likelihood for each start."""
+        logs = (
+            np.log(points).swapaxes(0, 1).reshape(-1, points.shape[2]) @ self.marks[rows].T
+        ).reshape(points.shape[1], len(points), -1)
+        top = logs.max(axis=0)
+        logs -= top
+        chances = np.exp(logs, out=logs)
+        total = chances.sum(axis=0)
+        chances /= total
+        return chances, top + np.log(total)
+
+    def step(self, points: Floats) -> tuple[Floats, Floats]:
+        """The log-likelihoods, and the next points of the EM algorithm."""
+        heed_stop()
+        values, counts = (
+            np.zeros(len(points)),
+            np.zeros((points.shape[1] * len(points), points.shape[2])),
+        )
+        for first in range(0, len(self.weights), BLOCK):
+            rows = slice(first, first + BLOCK)
+            chances, logs = self.posteriors(points, rows)
+            values += logs @ self.weights[rows]
+            counts += chances.reshape(len(counts), -1) @ self._weighted[rows]
+        return values, self.normalised(
+            counts.reshape(points.shape[1], len(points), -1).swapaxes(0, 1)
+        )
+
+    @cached_property
+    def _weighted(self) -> Floats:
+        return np.asarray(self.marks * self.weights[:, None])
+
+    def climb(self, points: Floats, tolerance: float) -> Maxima:
+        """EM for all starts in step, with Varadhan and Roland's squared extrapolation."""
+        points, values, active = (
+            points.copy(),
+            np.full(len(points), -np.inf),
+            np.arange(len(points)),
+        )
+        longest = np.full((len(points), 1, 1), 2.0)
+        for _ in range(MOST_CYCLES):
+            here = points[active]
+            value, first = self.step(here)
+            going, values[active] = value - values[active] > tolerance, value
+            if not going.any():
+                return Maxima(points, values, np.ones(len(points), bool))
+            active, here, first = active[going], here[going], first[going]
+            middle, second = self.step(first)
+            # On the scale of logarithms, a leap cannot land on a probability of zero.
+            move, bend = np.log(first / here), np.log(second * here / first**2)
+            sizes = [
+                np.sqrt((own**2 * first).sum(axis=(1, 2), keepdims=True)) for own in (move, bend)
+            ]
+            reach = np.clip(sizes[0] / (sizes[1] + 1e-300), 1, longest[active])
+            leapt, after = self.step(
+                self.normalised(here * np.exp((2 * reach * move + reach**2 * bend).clip(-20, 20)))
+            )
+            better = (leapt >= middle)[:, None, None]
+            points[active], longest[active] = (
+                np.where(better, after, second),
+                np.where(better, np.maximum(longest[active], 3 * reach), np.maximum(reach / 3, 2)),
+            )
+        return Maxima(points, values, np.zeros(len(points), bool))
+
+    def explore(self, classes: int, seed: int, numbers: range) -> Best:
+        def climb(some: range) -> Maxima:
+            noise = [
+                np.random.default_rng([seed, classes, n]).standard_normal(
+                    (classes, self.marks.shape[1])
+                )
+                for n in some
+            ]
+            return self.climb(
+                self.normalised(self._weighted.sum(axis=0) * np.exp(0.5 * np.array(noise))), ROUGH
+            )
+
+        return best_of(climb, numbers, max(min(40 // classes, -(-len(numbers) // 2)), 1))
+
+
+@stored("class_scorer")
+@dataclass(frozen=True, eq=False)
+class ClassScorer:
+    items: tuple[Predictor, ...]
+    point: Floats
+
+    def memberships(self, codes: Ints) -> pd.DataFrame:
+        patterns = Patterns.of(
+            codes, np.array([len(own.levels) for own in self.items]), np.ones(len(codes))
+        )
+        chances = patterns.posteriors(self.point[None])[0][:, 0]
+        return pd.DataFrame(
+            {
+                "class": chances.argmax(axis=0) + 1,
+                **{f"P({at})": own for at, own in enumerate(chances, 1)},
+            }
+        )
+
+    def score(self, table: Table) -> pd.DataFrame:
+        codes = np.nan_to_num(
+            np.column_stack([own.read(table) for own in self.items]), nan=-1
+        ).astype(int)
+        return self.memberships(codes).rename(columns={"class": "predicted"})
+
+
+@analysis
+def latent_structure(
+    table: Table,
+    *,
+    columns: Annotated[tuple[str, ...], COLUMNS] = (),
+    classes: Annotated[Sequence[int], RANGE] = (),
+    starts: Annotated[int | None, whole_number(1, 10_000)] = None,
+    weight: Annotated[str | None, COLUMN] = None,
+    seed: Seed = DEFAULT_SEED,
+    jobs: Jobs = None,
+) -> ScoringResult:
+    """Fit each number of classes, and report the one with the best BIC.
+
+    A skipped item is left out for that person.
+    """
+    contents = Contents()
+    sample = read_sample(table, (), columns, None, weight, contents.notes, keep_gaps=True)
+    items = [
+        own
+        for own in sample.variables
+        if 1 < len(own.levels) <= (MOST_LEVELS if not columns else np.inf)
+    ]
+    if crowded := [
+        own.name for own in sample.variables if len(own.levels) > MOST_LEVELS and not columns
+    ]:
+        contents.notes.append(caution("sample.crowded", columns=crowded, limit=MOST_LEVELS))
+    if len(items) < 3:
+        raise KonomiError("measures.few_columns", "columns", count=len(items), least=3)
+    codes, sizes = (
+        np.column_stack([own.codes for own in items]),
+        np.array([len(own.levels) for own in items]),
+    )
+    distinct = (
+        pd.DataFrame(codes)
+        .assign(weight=sample.weights)
+        .groupby(list(range(len(items))))["weight"]
+        .sum()
+    )
+    base, each_class = effective_base(sample.weights), int((sizes - 1).sum()) + 1
+    patterns = Patterns.of(
+        distinct.index.to_frame().to_numpy(), sizes, distinct.to_numpy() * base / len(sample)
+    )
+    # More parameters than the table has cells cannot be told apart.
+    most = int(
+        np.clip(min(np.prod(sizes, dtype=float) // each_class, len(sample) // 3), 1, MOST_CLASSES)
+    )
+    if max(classes, default=0) > most:
+        raise KonomiError(
+            "structure.too_many", "classes", most=most, items=len(items), rows=len(sample)
+        )
+    fits, rows, counts = dict[int, Best](), [], list(classes or USUAL_CLASSES[:most])
+    with progress(say("latent.working"), sum(counts)) as advance:
+        for count in counts:
+            explore = partial(patterns.explore, count, seed)
+            best = explore(range(1 if count == 1 else starts or FIRST_STARTS))
+            earned = count > 1 and (
+                count - 1 not in fits
+                or best.value - fits[count - 1].value > each_class * np.log(base) / 2
+            )
+            best = until_repeated(explore, best) if earned and starts is None else best
+            points, values, _ = patterns.climb(best.point[None], FINE)
+            fits[count] = best = best._replace(
+                point=points[0][np.argsort(-points[0][:, 0], kind="stable")], value=float(values[0])
+            )
+            doubt = entr(patterns.posteriors(points)[0]).sum(axis=(0, 1)) @ patterns.weights / base
+            criteria = information_criteria(
+                best.value, count * each_class - 1, {"respondents": round(base)}
+            )
+            rows.append(
+                {
+                    "classes": count,
+                    "log_likelihood": best.value,
+                    "parameters": count * each_class - 1,
+                    **criteria,
+                    "entropy": 1 - doubt / (np.log(count) or np.nan),
+                    "starts": best.starts,
+                    "reached_best": best.reached,
+                }
+            )
+            advance(count)
+    selection = pd.DataFrame(rows)
+    chosen = int(selection["bic"].to_numpy().argmin())
+    scorer = ClassScorer(tuple(own.about for own in items), fits[counts[chosen]].point)
+    _add_classes(contents, scorer, len(counts) > 1)
+    title = say("cluster.counts")
+    contents.add_table(
+        "selection",
+        selection.assign(recommended=selection.index == chosen),
+        View(title, place="summary"),
+    )
+    if len(counts) > 1:
+        series = tuple(
+            Series(say(f"column.{name}"), values_of(selection[name])) for name in ("bic", "aic")
+        )
+        contents.figures["selection"] = Lines(
+            title=title,
+            x=tuple(counts),
+            x_label=say("column.classes"),
+            series=series,
+            marked=counts[chosen],
+            style="0f",
+        )
+        contents.notes += [caution("structure.at_the_end", count=counts[-1])] * (
+            counts[chosen] == counts[-1] < most
+        )
+    contents.notes += [
+        caution(
+            "structure.seldom", reached=rows[chosen]["reached_best"], starts=rows[chosen]["starts"]
+        )
+    ] * (counts[chosen] > 1 and rows[chosen]["reached_best"] < 2)
+    contents.notes.append(reading("structure.read", columns=[own.name for own in items]))
+    members = pd.concat(
+        [pd.DataFrame({"respondent": sample.labels}), scorer.memberships(codes)], axis=1
+    )
+    contents.add_table("memberships", members, chance_view(members, say("conjoint.memberships")))
+    return ScoringResult(
+        title=say("structure.title"),
+        stats=sample.counts | rows[chosen],
+        scorer=scorer,
+        **contents.fields(table.codebook.notes),
+    )
+
+
+def _add_classes(contents: Contents, scorer: ClassScorer, compared: bool) -> None:
+    shares, chances = scorer.point[:, 0], scorer.point[:, 1:]
+    keys, overall, numbers = (
+        [(own.name, level) for own in scorer.items for level in own.levels],
+        shares @ chances,
+        np.arange(len(shares)) + 1,
+    )
+    contents.notes.append(
+        finding(
+            "structure.one"
+            if len(shares) == 1
+            else "structure.found"
+            if compared
+            else "structure.asked",
+            count=len(shares),
+        )
+    )
+    names = [
+        say("word.class_with_share", number=number, share=share)
+        for number, share in zip(numbers, shares, strict=True)
+    ]
+    for name, own in zip(names[:8] if len(shares) > 1 else (), chances, strict=False):
+        traits = [
+            say(
+                "structure.trait",
+                item=keys[at][0],
+                level=keys[at][1],
+                share=own[at],
+                usual=overall[at],
+            )
+            for at in np.argsort(overall - own, kind="stable")[:3]
+        ]
+        contents.notes.append(finding("structure.traits", name=name, traits=traits))
+    contents.add_table(
+        "classes",
+        pd.DataFrame({"class": numbers, "share": shares}),
+        View(say("cluster.sizes"), place="summary"),
+    )
+    table = (
+        pd.DataFrame(keys, columns=["item", "level"])
+        .assign(overall=overall)
+        .loc[np.arange(len(keys)).repeat(len(shares))]
+        .reset_index(drop=True)
+    )
+    title = say("structure.probabilities")
+    contents.add_table(
+        "probabilities",
+        table.assign(**{"class": np.tile(numbers, len(keys)), "share": chances.T.ravel()}),
+        View(title, place="summary", styles={"overall": "1%"}, across="class", cells=("share",)),
+    )
+    groups, labels = zip(*keys[:MOST_DRAWN], strict=True)
+    contents.figures["probabilities"] = HeatMap(
+        title=title,
+        labels=labels,
+        groups=groups,
+        series=tuple(map(Series, names, map(values_of, chances[:, :MOST_DRAWN]))),
+        style="0%",
+        reach=1.0,
+    )
