@@ -10,8 +10,10 @@ from html import unescape
 from importlib.util import find_spec
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from pptx import Presentation
 
 import konomi as ko
 from konomi import catalogue, cli
@@ -223,6 +225,17 @@ def test_it_renders_in_each_language(result, lang, tmp_path):
     assert not re.search(r"https?://|\bnan\b|\{\w+(:\S*)?\}", body)
     sentences = [result.summary(lang), *(note.render(lang) for note in result.notes)]
     assert all(bool(JAPANESE.search(text)) == (lang == "ja") for text in [body, *sentences])
+
+
+def test_it_makes_a_workbook_and_a_deck(result, tmp_path):
+    book = openpyxl.load_workbook(result.report(tmp_path / "r.xlsx", lang="ja"), read_only=True)
+    assert len(book.sheetnames) > len(result.tables) + len(result.figures)
+    book.close()
+    deck = Presentation(result.report(tmp_path / "r.pptx"))
+    assert len(deck.slides) > len(result.figures) + 1
+    for shape in (shape for slide in deck.slides for shape in slide.shapes):
+        assert shape.left + shape.width <= deck.slide_width
+        assert shape.top + shape.height <= deck.slide_height
 
 
 def test_the_report_holds_the_calls_that_reproduce_it(result, tmp_path, capsys):

@@ -49,16 +49,22 @@ def _command(entry: catalogue.Entry) -> click.Command:
 
     parameters = all_parameters(entry)
 
-    def run(file: str, out: Sequence[str], as_json: bool, **typed: Any) -> None:
+    def run(
+        file: str, out: Sequence[str], as_json: bool, template: str | None, **typed: Any
+    ) -> None:
         from konomi import report
 
         options = {name: value for name, value in typed.items() if value not in (None, ())}
         options |= {name: ",".join(v) for name, v in options.items() if parameters[name].role.lists}
         for path in out:
-            report.check_destination(path, file, options)
+            report.check_destination(path, file, {**options, "template": template})
+        if template:
+            from konomi.report.deck import opened
+
+            opened(template)
         result = catalogue.resolve(entry.function)(file, **options)
         for path in out:
-            click.echo(say("report.wrote", path=result.report(path)), err=True)
+            click.echo(say("report.wrote", path=result.report(path, template=template)), err=True)
         if as_json:
             click.echo(json.dumps(result.to_dict(), allow_nan=False))
         elif out:
@@ -68,6 +74,7 @@ def _command(entry: catalogue.Entry) -> click.Command:
 
     shared = [
         click.Option(["--out"], metavar="PATH", multiple=True, help=str(say("option.out"))),
+        click.Option(["--template"], metavar="FILE", help=str(say("option.template"))),
         click.Option(["--json", "as_json"], is_flag=True, help=str(say("option.json"))),
         _language_option(),
     ]

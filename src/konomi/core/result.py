@@ -129,6 +129,7 @@ class Result:
     options_of: Mapping[str, tuple[str, ...]] = field(
         default_factory=dict
     )  # multiple-answer questions
+    chapters: Mapping[str, "Result"] = field(default_factory=dict)  # a study's analyses
     provenance: Provenance = Provenance()
 
     def __post_init__(self) -> None:
@@ -142,6 +143,7 @@ class Result:
             "captions",
             "scales",
             "options_of",
+            "chapters",
         ):
             object.__setattr__(self, name, _FrozenDict(getattr(self, name)))
 
@@ -169,9 +171,13 @@ class Result:
         """The findings and main tables as plain text."""
         return str(_report().summary(self, _checked(lang)))
 
-    def report(self, path: PathLike, lang: str | None = None) -> Path:
-        """Write an `.html` report, or a folder with the report, tables, figures and result."""
-        return Path(_report().write(self, path, _checked(lang)))
+    def report(
+        self, path: PathLike, lang: str | None = None, template: PathLike | None = None
+    ) -> Path:
+        """Write an `.html`, `.xlsx` or `.pptx` file; or a folder with the report, tables,
+        figures and result.
+        """
+        return Path(_report().write(self, path, _checked(lang), template))
 
     def save(self, path: PathLike) -> Path:
         """Write the whole result, for `konomi.load` to open."""

@@ -26,7 +26,7 @@ from konomi.io.scales import scale_notes
 from konomi.io.table import Table
 from konomi.numerics.inference import SIGNIFICANCE, holm
 
-MOST_GROUPS, MOST_FIGURES, MOST_FINDINGS, MOST_STACKED, SMALL_BASE, FEW_TESTS = 300, 8, 6, 8, 30, 20
+MOST_GROUPS, MOST_FIGURES, MOST_STACKED, SMALL_BASE, FEW_TESTS = 300, 8, 8, 30, 20
 MARKS = np.array(["▼▼", "▼", "", "▲", "▲▲"])
 LIMITS = (-2.576, -1.96, 1.96, 2.576)
 
@@ -281,7 +281,7 @@ def _add_findings(
     """The strongest clear differences, each with its picture."""
     if tests.empty:
         drawn = [(name, "") for name in questions]
-        for name in list(questions)[:MOST_FINDINGS]:
+        for name in list(questions)[:MOST_FIGURES]:
             top = cells[cells["variable"] == name].nlargest(1, "share").iloc[0]
             contents.notes.append(
                 finding(
@@ -297,7 +297,18 @@ def _add_findings(
             ["clear", "cramers_v"], ascending=False, kind="stable"
         )
         drawn = list(zip(tests["variable"], tests["banner"], strict=True))
-        for test in tests[tests["clear"]][:MOST_FINDINGS].to_dict("records"):
+        for test in tests[:MOST_FIGURES].to_dict("records"):
+            if not test["clear"]:
+                kind = "untestable" if np.isnan(test["p_value"]) else "alike"
+                contents.notes.append(
+                    finding(
+                        f"tables.{kind}",
+                        name=test["variable"],
+                        banner=test["banner"],
+                        p=test["adjusted_p_value"],
+                    )
+                )
+                continue
             own = cells[
                 (cells["variable"] == test["variable"]) & cells["banner"].isin(["", test["banner"]])
             ]
@@ -323,16 +334,6 @@ def _add_findings(
         if len(tests) > 1:
             contents.notes.append(
                 finding("tables.clear_count", count=tests["clear"].sum(), whole=len(tests))
-            )
-        elif not tests["clear"].any():
-            kind = "alike" if tests["p_value"].notna().all() else "untestable"
-            contents.notes.append(
-                finding(
-                    f"tables.{kind}",
-                    name=drawn[0][0],
-                    banner=drawn[0][1],
-                    p=tests["p_value"].fillna(1).iloc[0],
-                )
             )
     for number, (name, other) in enumerate(drawn[:MOST_FIGURES], 1):
         own, levels = (

@@ -93,6 +93,15 @@ def levels_of(column: pd.Series, decimal: str = ".") -> Levels:
 
     Spellings that differ only in case, width, spaces or a full stop become one level.
     """
+    if (
+        column.dtype == np.int64
+        and len(column) > 1000
+        and 0 <= (codes := column.to_numpy()).min() <= codes.max() < 100
+    ):
+        used = np.bincount(codes) > 0  # small codes need no hashing
+        return Levels(
+            (used.cumsum() - 1).astype(np.int8).take(codes), list(map(str, np.flatnonzero(used)))
+        )
     if isinstance(column.dtype, pd.CategoricalDtype):
         raw = Levels(column.array.codes, list(map(label, column.dtype.categories.tolist())))
         if not (used := (counts := raw.counts()) > 0).all():

@@ -15,9 +15,9 @@ from markupsafe import Markup
 from konomi.core.attachments import CardSet, TextFile, WhatIf
 from konomi.core.messages import NONE, current_language, say, show
 from konomi.core.result import Result
-from konomi.report import diagrams, font, maps, reproduce
+from konomi.report import font, reproduce
 from konomi.report.canvas import WIDTH, Canvas
-from konomi.report.drawing import draw
+from konomi.report.pictures import draw
 from konomi.report.tables import stat_pairs, text_tables
 
 MOST_ROWS, MOST_APPENDIX_ROWS = 600, 100
@@ -94,16 +94,6 @@ def _market_values(market: WhatIf | None) -> dict[str, Any]:
     }
     names = [*market.names, *([] if market.none is None else [NONE])]
     return {"market": market, "market_data": data, "market_names": list(map(show, names))}
-
-
-for drawer in (
-    maps.draw_map,
-    diagrams.draw_stacks,
-    diagrams.draw_profiles,
-    diagrams.draw_diagram,
-    diagrams.draw_dendrogram,
-):
-    draw.register(drawer)
 
 
 def drawings(result: Result) -> dict[str, Canvas]:

@@ -40,15 +40,15 @@ SHAPES: dict[str, Any] = {
 }
 
 
-def _places(layer: Marks) -> Floats:
+def places_of(layer: Marks) -> Floats:
     return np.array([layer.x, layer.y], float).T
 
 
-def _outline(layer: Marks) -> list[Floats]:
+def outline(layer: Marks) -> list[Floats]:
     """Each ellipse as a polygon."""
     shapes = [
         (place, np.array(own, float))
-        for place, own in zip(_places(layer), layer.ellipses, strict=False)
+        for place, own in zip(places_of(layer), layer.ellipses, strict=False)
     ]
     return [
         place + _circle(40) @ own[[[0, 1], [1, 2]]]
@@ -68,7 +68,7 @@ class _Frame:
 
     @classmethod
     def around(cls, figure: Map, top: float) -> "_Frame":
-        parts = [_places(layer) for layer in figure.layers]
+        parts = [places_of(layer) for layer in figure.layers]
         parts += [np.zeros((1, 2))] * figure.equal
         if figure.surface:
             parts.append(np.array([figure.surface.x, figure.surface.y], float).T)
@@ -77,7 +77,7 @@ class _Frame:
         rims = [
             rim
             for layer in figure.layers
-            for rim in _outline(layer)
+            for rim in outline(layer)
             if np.ptp(rim, axis=0).max() < 1.5 * reach
         ]
         points = np.vstack([points, *rims])
@@ -178,12 +178,12 @@ def _arrow(canvas: Canvas, start: Floats, end: Floats, colour: str, heavy: bool)
     canvas.shape(_path([end, end - along + across, end - along - across]), colour)
 
 
-def _colour(layer: Marks) -> str:
+def colour_of(layer: Marks) -> str:
     return QUIET if layer.colour < 0 else COLOURS[layer.colour % len(COLOURS)]
 
 
 def _marks(canvas: Canvas, layer: Marks, places: Floats, origin: Floats) -> None:
-    colour = _colour(layer)
+    colour = colour_of(layer)
     if layer.kind == "line":
         canvas.line(_path(places), colour, 1.6)
     for place in places if layer.kind != "line" else ():
@@ -230,11 +230,11 @@ def _labels(canvas: Canvas, frame: _Frame, figure: Map, origin: Floats) -> None:
     wanted = [
         (show(label), frame.place(place), layer)
         for layer in figure.layers
-        for label, place in zip(layer.labels, _places(layer), strict=False)
+        for label, place in zip(layer.labels, places_of(layer), strict=False)
         if label != ""
     ]
     size = SMALL if len(wanted) > CROWDED else SIZE
-    solid = [frame.place(_places(layer)) for layer in figure.layers if layer.labels]
+    solid = [frame.place(places_of(layer)) for layer in figure.layers if layer.labels]
     boxes = np.hstack([np.vstack([np.zeros((0, 2)), *solid])] * 2) + np.array([-4, -4, 4, 4])
     shafts = [
         origin + part * (place - origin)
@@ -288,7 +288,7 @@ def _labels(canvas: Canvas, frame: _Frame, figure: Map, origin: Floats) -> None:
             lines,
             "center",
             size,
-            INK if layer.colour == 0 or figure.surface else _colour(layer),
+            INK if layer.colour == 0 or figure.surface else colour_of(layer),
         )
 
 
@@ -299,9 +299,9 @@ def draw_map(figure: Map) -> Canvas:
         _surface(canvas, frame, figure.surface)
     _axes(canvas, frame, figure)
     for layer in figure.layers[::-1]:  # the first is the most important, and lies on top
-        for rim in map(frame.place, _outline(layer)):
-            canvas.shape(_path(rim), (_colour(layer), 0.14))
-        _marks(canvas, layer, frame.place(_places(layer)), origin)
+        for rim in map(frame.place, outline(layer)):
+            canvas.shape(_path(rim), (colour_of(layer), 0.14))
+        _marks(canvas, layer, frame.place(places_of(layer)), origin)
     _labels(canvas, frame, figure, origin)
     canvas.height = _legend(canvas, figure, frame.left, frame.bottom + 46)
     return canvas

@@ -17,14 +17,14 @@ from konomi.core.files import PathLike, write_files
 from konomi.core.messages import captioning, show, speaking
 from konomi.core.result import SUFFIX, Result, load
 
-PAGES = (".html", ".htm")
+PAGES, WORKBOOK, DECK = (".html", ".htm"), ".xlsx", ".pptx"
 FORMULA = re.compile(r"(?![-+]?[0-9.]+$)[=+\-@\t\r]")
 
 
 def check_destination(path: PathLike, source: str | None, options: Mapping[str, Any]) -> Path:
     """Refuse a destination that cannot work, before any time is spent on the analysis."""
     target = Path(path).expanduser()
-    if target.suffix.lower() in (*PAGES, SUFFIX):
+    if target.suffix.lower() in (*PAGES, WORKBOOK, DECK, SUFFIX):
         usable = not target.is_dir()
     else:
         named_as_file = re.fullmatch(r"\.[A-Za-z]\w{1,6}", target.suffix) and not str(
@@ -34,18 +34,42 @@ def check_destination(path: PathLike, source: str | None, options: Mapping[str, 
     if not usable:
         raise KonomiError("error.bad_output", "out", path=path)
     written = (target.resolve(), target.resolve() / f"result{SUFFIX}")
-    inputs = (Path(name).resolve() for name in (source, *options.values()) if isinstance(name, str))
+    inputs = (
+        Path(own).expanduser().resolve()
+        for name in (source, *options.values())
+        if isinstance(name, str)
+        and "\0" not in name
+        and len(name.encode()) < 4000
+        and len(Path(name).name.encode()) < 250
+        for own in (name, name.rpartition("#")[0] or name)
+    )
     for file in inputs:
         if file.exists() and (file in written or file.parent == written[0] / "tables"):
             raise KonomiError("error.output_is_input", "out", path=path)
     return target
 
 
-def write(result: Result, path: PathLike, lang: str | None = None) -> Path:
-    origin = result.provenance.origin
-    target = check_destination(path, origin.source, {**origin.options, **result.provenance.options})
+def write(
+    result: Result, path: PathLike, lang: str | None = None, template: PathLike | None = None
+) -> Path:
+    for own in (*result.chapters.values(), result):
+        origin, more = own.provenance.origin, {"template": template and str(template)}
+        target = check_destination(
+            path, origin.source, {**origin.options, **own.provenance.options, **more}
+        )
     if target.suffix.lower() == SUFFIX:
         return result.save(target)
+    if target.suffix.lower() in (WORKBOOK, DECK):
+        from konomi.report import deck, workbook
+
+        with speaking(lang):
+            content = (
+                deck.deck(result, template)
+                if target.suffix.lower() == DECK
+                else workbook.workbook(result)
+            )
+        write_files({target: content})
+        return target
     from konomi.report import html
 
     with speaking(lang), captioning(result.captions):

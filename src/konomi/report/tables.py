@@ -26,14 +26,14 @@ def heading(column: str, view: View | None = None) -> str:
     return str(say(f"column.{column}")) if column in area_texts("column") else column
 
 
-def _style(column: str, view: View | None) -> str:
+def style_of(column: str, view: View | None) -> str:
     if view and (column in view.styles or column in view.headings):
         return view.styles.get(column, "")
     return area_texts("column").get(column, {}).get("style", "")
 
 
 def cell(row: Mapping[str, Any], column: str, view: View | None = None) -> str:
-    value, style = row[column], _style(column, view)
+    value, style = row[column], style_of(column, view)
     if isinstance(value, bool):
         return str(say("word.yes")) if value else MISSING
     if pd.isna(value):
@@ -45,14 +45,21 @@ def cell(row: Mapping[str, Any], column: str, view: View | None = None) -> str:
     return str(value) if style == "id" else show(value, style)
 
 
-def stat_pairs(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
+def shown_stats(stats: Mapping[str, Any]) -> list[str]:
     # How long it took is no part of the result, and would make two reports differ.
-    shown = (
+    return [
         n
         for n, value in stats.items()
         if n != "seconds" and value is not None and value is not False
-    )
-    return [(heading(name), cell(stats, name)) for name in shown]
+    ]
+
+
+def stat_pairs(stats: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [(heading(name), cell(stats, name)) for name in shown_stats(stats)]
+
+
+def side_names(sides: list[Any], view: View) -> list[str]:
+    return [show(say("word.class", number=s) if view.across == "class" else s) for s in sides]
 
 
 def text_tables(table: pd.DataFrame, view: View, most_rows: int) -> Iterator[TextTable]:
@@ -92,9 +99,7 @@ def _text_table(table: pd.DataFrame, view: View, most_rows: int, subtitle: str) 
             blank = [*(cell(row, column, view) for column in keys), *[MISSING] * len(sides)]
             line = lines.setdefault(tuple(str(row[column]) for column in keys), blank)
             line[len(keys) + sides.index(row[view.across])] = _spread_cell(row, view)
-        headings += [
-            show(say("word.class", number=s) if view.across == "class" else s) for s in sides
-        ]
+        headings += side_names(sides, view)
         if view.base:
             bases = table.drop_duplicates(view.across)[view.base].tolist()
             headings[len(keys) :] = [

@@ -44,6 +44,9 @@ class Node:
     candidates: list[Split]  # the best first
     child: int = 0  # the left one, which the right one follows
     gain: float = 0.0
+    worth: float = (
+        0.0  # the gain as a share of all error: squared or, if that is more, misclassified
+    )
 
     @property
     def mean(self) -> Floats:
@@ -89,12 +92,12 @@ class Grower:
         """Each row's sum and amount, and the number of sums."""
         if self.classes is not None:
             return (
-                self.classes.astype(np.int16),
+                self.classes.astype(np.int8),
                 np.ones(len(self.classes)),
                 int(self.classes.max()) + 1,
             )
         values = self.sample.targets[0].values
-        return np.zeros(len(values), np.int16), values - self.centre, 1
+        return np.zeros(len(values), np.int8), values - self.centre, 1
 
     @cached_property
     def centre(self) -> float:
@@ -106,7 +109,9 @@ class Grower:
             own = self.sample.variables[at]
             if own.levels:
                 return (own.codes % (len(own.levels) + 1)).astype(np.int16), None
-            order = np.argsort(own.values).astype(np.int32)
+            order = np.argsort(
+                own.values, kind="stable" if len(set(own.values[:200])) < 100 else None
+            ).astype(np.int32)
             return order, own.values[order]
 
         return each(prepared, range(len(self.columns)))
@@ -121,6 +126,10 @@ class Grower:
             own.mean if self.classes is not None else [own.risk / own.sums[-2]] for own in nodes
         ]
         scale, amount = 1 / np.where(np.array(spreads) > 0, spreads, np.inf), weights * value
+        amount, weights = (
+            amount[: 1 if np.ptp(amount) == 0 else None],
+            weights[: 1 if np.ptp(weights) == 0 else None],
+        )
         found: list[list[Split]] = [[] for _ in nodes]
         for at, (codes, values) in enumerate(self._prepared):
             heed_stop()
@@ -180,12 +189,20 @@ class Grower:
                     left = found[0].sends_left(self.columns[found[0].variable][own])
                     children = [self._node(at, own[side]) for side in (left, ~left)]
                     node.candidates, gain = found, node.risk - children[0].risk - children[1].risk
-                    if gain >= least or not at or nodes[node.parent].gain >= least:
-                        node.child, node.gain = len(nodes), gain
+                    worth = max(
+                        gain / nodes[0].risk,
+                        (self._misses(node) - sum(map(self._misses, children)))
+                        / (self._misses(nodes[0]) or 1),
+                    )
+                    if not at or max(worth, nodes[node.parent].worth) >= self.limits.complexity:
+                        node.child, node.gain, node.worth = len(nodes), gain, worth
                         following |= {len(nodes): own[left], len(nodes) + 1: own[~left]}
                         nodes += children
             level = following
-        return nodes
+        return pruned(nodes, self.limits.complexity, by_worth=True)
+
+    def _misses(self, node: Node) -> float:
+        return 0.0 if self.classes is None else float(node.sums[-2] - node.sums[:-2].max())
 
     def cross_validated(self, seed: int) -> tuple[list[Node], pd.DataFrame]:
         """The smallest tree within one standard error of the best, if it clearly beats no tree."""
@@ -199,8 +216,8 @@ class Grower:
         whole, *others = each(
             self.grown, [every, *(every[folds != fold] for fold in range(folds.max() + 1))]
         )
-        steps = np.unique([own for own in _strengths(whole) if own > self.limits.complexity])[::-1]
-        floors = np.append(steps, max(self.limits.complexity, 1e-12))
+        steps = np.unique([own for own in _strengths(whole) if own > 0])[::-1]
+        floors = np.append(steps, 1e-12)
         cuts = np.append(np.inf, np.sqrt(floors[1:] * floors[:-1]))
         reached = [
             leaves_of(routes_of(own), self.columns, every[folds == fold])
@@ -237,7 +254,7 @@ class Grower:
         clear = errors[0] - errors > CLEARLY * doubts
         near = clear & (errors <= errors[best] + min(spreads[best], doubts[best]))
         chosen = int(near.argmax()) if near.any() else 0
-        sizes = [1 + int((_strengths(whole) > cut).sum()) for cut in cuts]
+        sizes = 1 + (_strengths(whole) > cuts[:, None]).sum(axis=1)
         table = pd.DataFrame(
             {
                 "leaves": sizes,
@@ -249,7 +266,7 @@ class Grower:
         return pruned(whole, cuts[chosen]), table
 
 
-def _strengths(nodes: list[Node]) -> Floats:
+def _strengths(nodes: list[Node], by_worth: bool = False) -> Floats:
     """The complexity at which each split is pruned: its branch's best mean gain, or its
     parent's if less.
     """
@@ -258,14 +275,14 @@ def _strengths(nodes: list[Node]) -> Floats:
         if child := nodes[at].child:
             blocks, gain, count = (
                 sorted(below.pop(child, []) + below.pop(child + 1, [])),
-                nodes[at].gain,
+                nodes[at].worth if by_worth else nodes[at].gain / nodes[0].risk,
                 1,
             )
             while blocks and -blocks[0][0] > gain / count:
                 _, more, extra = heapq.heappop(blocks)
                 gain, count = gain + more, count + extra
             strengths[at], below[at] = (
-                gain / count / nodes[0].risk,
+                gain / count,
                 [(-gain / count, gain, count), *blocks],
             )
     for at, node in enumerate(nodes[1:], 1):
@@ -281,8 +298,8 @@ def _standing_in(nodes: list[Node], strengths: Floats, cut: float) -> Ints:
     return found
 
 
-def pruned(nodes: list[Node], cut: float) -> list[Node]:
-    strengths = _strengths(nodes)
+def pruned(nodes: list[Node], cut: float, by_worth: bool = False) -> list[Node]:
+    strengths = _strengths(nodes, by_worth)
     kept = _standing_in(nodes, strengths, cut) == np.arange(len(nodes))
     number = (kept.cumsum() - 1).tolist()
     return [
@@ -291,7 +308,7 @@ def pruned(nodes: list[Node], cut: float) -> list[Node]:
             own.sums,
             own.risk,
             own.candidates,
-            *((number[own.child], own.gain) if strengths[at] > cut else ()),
+            *((number[own.child], own.gain, own.worth) if strengths[at] > cut else ()),
         )
         for at, own in enumerate(nodes)
         if kept[at]

@@ -13,22 +13,31 @@ EVERY_SUBSET = 12
 
 
 @inner
+def _of(values: Floats, row: int) -> float:
+    """One value may stand for every row's, which spares a read from far away."""
+    return values[row if len(values) > 1 else 0]
+
+
+@inner
 def _merit(
-    left: Floats, extra: Floats, share: float, whole: Floats, scale: Floats, fewest: int
+    at: int, left: Floats, extra: Floats, share: float, whole: Floats, scale: Floats, fewest: int
 ) -> float:
     """Of sending `left`, and `share` of `extra`, one way.
 
     Sums end with the weight and the count.
     """
-    size = len(scale)
-    weight, count = left[size] + share * extra[size], left[size + 1] + share * extra[size + 1]
-    if count < fewest or whole[size + 1] - count < fewest:
+    size = scale.shape[1]
+    weight, count = (
+        left[at, size] + share * extra[at, size],
+        left[at, size + 1] + share * extra[at, size + 1],
+    )
+    if count < fewest or whole[at, size + 1] - count < fewest:
         return 0.0
-    found, part = 0.0, weight / whole[size]
+    found, part = 0.0, weight / whole[at, size]
     for k in range(size):
-        gap = left[k] + share * extra[k] - part * whole[k]
-        found += scale[k] * gap * gap
-    return found / (weight * (whole[size] - weight))
+        gap = left[at, k] + share * extra[at, k] - part * whole[at, k]
+        found += scale[at, k] * gap * gap
+    return found / (weight * (whole[at, size] - weight))
 
 
 @compiled
@@ -61,8 +70,8 @@ def on_numbers(
         row = order[filled]
         at = node[row]
         if at >= 0:
-            empty[at, kind[row]] += amount[row]
-            empty[at, size] += weights[row]
+            empty[at, kind[row]] += _of(amount, row)
+            empty[at, size] += _of(weights, row)
             empty[at, size + 1] += 1
     for place in range(filled):
         row = order[place]
@@ -71,17 +80,17 @@ def on_numbers(
             continue
         if values[place] > last[at]:
             for share in range(2 if empty[at, size + 1] else 1):
-                found = _merit(left[at], empty[at], share, sums[at], scale[at], fewest)
+                found = _merit(at, left, empty, share, sums, scale, fewest)
                 if found > merit[at] * (1 + 1e-10):
                     merit[at], threshold[at] = found, last[at] / 2 + values[place] / 2
                     larger = 2 * left[at, size] >= sums[at, size]
                     side[at] = share if empty[at, size + 1] else larger
         last[at] = values[place]
-        left[at, kind[row]] += amount[row]
-        left[at, size] += weights[row]
+        left[at, kind[row]] += _of(amount, row)
+        left[at, size] += _of(weights, row)
         left[at, size + 1] += 1
     for at in range(nodes):
-        found = _merit(left[at], empty[at], 0, sums[at], scale[at], fewest)
+        found = _merit(at, left, empty, 0, sums, scale, fewest)
         if found > merit[at] * (1 + 1e-10):
             merit[at], threshold[at], side[at] = found, np.inf, 0
     return merit, threshold, side
@@ -102,8 +111,8 @@ def tallied(
     for row in range(len(codes)):
         at = node[row]
         if at >= 0:
-            sums[at, codes[row], kind[row]] += amount[row]
-            sums[at, codes[row], size] += weights[row]
+            sums[at, codes[row], kind[row]] += _of(amount, row)
+            sums[at, codes[row], size] += _of(weights, row)
             sums[at, codes[row], size + 1] += 1
     return sums
 
@@ -121,7 +130,7 @@ def on_categories(
     nodes, levels, size = len(tallies), tallies.shape[1], scale.shape[1]
     merit, best = np.zeros(nodes), np.zeros((nodes, levels), np.bool_)
     left, taken, present, keys = (
-        np.zeros(size + 2),
+        np.zeros((nodes, size + 2)),
         np.zeros(levels, np.bool_),
         np.zeros(levels, np.intp),
         np.zeros(levels),
@@ -133,7 +142,7 @@ def on_categories(
                 present[count], count = level, count + 1
         every = count <= EVERY_SUBSET
         for k in range(1 if every or size == 2 else size):
-            left[:], taken[:] = 0, False
+            left[at], taken[:] = 0, False
             for n in range(count):
                 keys[n] = tallies[at, present[n], k] / tallies[at, present[n], size]
             for step in range(1, 2 ** max(count - 1, 0) if every else count):
@@ -148,14 +157,14 @@ def on_categories(
                 level = present[turn]
                 taken[level] = not taken[level]
                 for n in range(size + 2):
-                    left[n] += tallies[at, level, n] if taken[level] else -tallies[at, level, n]
-                found = _merit(left, left, 0, sums[at], scale[at], fewest)
+                    left[at, n] += tallies[at, level, n] if taken[level] else -tallies[at, level, n]
+                found = _merit(at, left, left, 0, sums, scale, fewest)
                 if found > merit[at] * (1 + 1e-10):
                     merit[at] = found
                     for n in range(levels):  # a level that was not seen here goes with the majority
                         best[at, n] = (
                             taken[n]
                             if tallies[at, n, size + 1]
-                            else 2 * left[size] > sums[at, size]
+                            else 2 * left[at, size] > sums[at, size]
                         )
     return merit, best

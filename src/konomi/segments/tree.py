@@ -28,7 +28,7 @@ from konomi.core.tags import stored
 from konomi.io.predictors import Predictor, Sample, event_of, read_sample
 from konomi.io.scoring import ScoringResult, chances
 from konomi.io.table import Table
-from konomi.segments.growing import Grower, Limits, Node, Split, leaves_of, pruned, routes_of
+from konomi.segments.growing import Grower, Limits, Node, Split, leaves_of, routes_of
 
 USUAL_DEPTH, USUAL_COMPLEXITY, MOST_CLASSES = 10, 0.002, 50
 DRAWN_DEPTH, MOST_CANDIDATES, MOST_FINDINGS, MOST_DESCRIBED = 4, 8, 3, 200
@@ -193,7 +193,7 @@ def tree(
         dict[str, Any](sample.counts),
     )
     if fixed:
-        nodes = pruned(grower.grown(np.arange(len(sample))), limits.complexity)
+        nodes = grower.grown(np.arange(len(sample)))
     else:
         nodes, sizes = grower.cross_validated(seed)
         stats["cv_r_squared"], title = (

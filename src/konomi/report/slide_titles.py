@@ -1,0 +1,101 @@
+"""Which finding heads the slide of each figure or table."""
+
+from fnmatch import fnmatchcase
+
+from konomi.core.figures import Bars, Figure, HeatMap, Stacks
+from konomi.core.messages import Label, say
+from konomi.core.numbers import format_number
+from konomi.core.result import Note, Result
+
+_MEANINGS = "map.*_end map.both_ends"
+# For each name, the findings that it bears out, the most telling first.
+SHOWS = {
+    "importance": "logit.matter* logit.nothing_clear logit.untested "
+    "population.divides model.*_driver tree.first_split",
+    "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher",
+    "class_part_worths": "conjoint.segments",
+    "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ",
+    "distributions": "population.split* describe.size",
+    "shares": "market.leads market.alone market.level ideal.best "
+    "confirm.wins confirm.loses confirm.unclear "
+    "choice.predicted_leader latent.recommended correspondence.shows",
+    "shares_*": "tables.differs tables.alike tables.untestable tables.commonest",
+    "sensitivity": "market.*lever",
+    "revenue": "market.peak",
+    "source": "market.takes_from",
+    "finalists": "ideal.close ideal.clear",
+    "map": "positioning.points* map.favourite map.judges_fit map.property* map.placed mds.closest "
+    "correspondence.pairs groups.apart hayashi.second likert.nearest ladder.commonest",
+    "drivers": "positioning.candidates",
+    "positions": "positioning.closest",
+    "open_space": "open.best",
+    "loadings": "map.*_explain " + _MEANINGS,
+    "loading_plot": _MEANINGS,
+    "scree": "map.parallel map.rules map.no_structure",
+    "shepard": "mds.good mds.fair mds.rough mds.poor",
+    "weights": "mds.weights_differ",
+    "scores": "maxdiff.wins maxdiff.joint_lead maxdiff.nothing_clear likert.level",
+    "counts": "maxdiff.above",
+    "hit_rates": "holdout.best",
+    "portfolios": "turf.best",
+    "power": "design.needed",
+    "balance": "design.*balanced",
+    "strength": "tables.goes_with*",
+    "margins": "tables.weights_cost",
+    "tests": "tables.clear_count anova.*jointly*",
+    "tree": "tree.best tree.none",
+    "segments": "tree.next tree.worst",
+    "profiles": "cluster.traits likert.seen_as",
+    "dendrogram": "cluster.found cluster.asked",
+    "selection": "cluster.found structure.found latent.certainty",
+    "probabilities": "structure.traits",
+    "means": "anova.highest*",
+    "anova": "anova.matters anova.interacts anova.unclear",
+    "effects": "odds.number odds.level odds.crossed",
+    "fitted": "model.explains* hayashi.first",
+    "confusion": "groups.hits*",
+    "category_scores": "hayashi.item hayashi.third",
+    "items": "likert.opposed likert.good likert.fair likert.poor attitude.rungs hayashi.item",
+    "statements": "attitude.chosen",
+    "scalogram": "attitude.*ladder",
+}
+
+
+def headlines_of(result: Result) -> dict[str, Label]:
+    """Each finding is used once. A figure with none states its own extremes."""
+    unused: list[Note] = list(result.notes_of("finding"))
+    found: dict[str, Label] = {}
+    for name in dict.fromkeys([*result.figures, *result.tables]):
+        wanted = SHOWS.get(name) or SHOWS.get(name.rstrip("0123456789") + "*", "")
+        note = next(
+            (n for pattern in wanted.split() for n in unused if fnmatchcase(n.message.id, pattern)),
+            None,
+        )
+        if note:
+            unused.remove(note)
+            found[name] = note.message
+        elif name in result.figures and (own := _extremes(result.figures[name])):
+            found[name] = own
+    return found
+
+
+def _extremes(figure: Figure) -> Label | None:
+    if not isinstance(figure, Bars | HeatMap | Stacks):
+        return None
+    groups = getattr(figure, "groups", ())
+    cells = [
+        (value, (*groups[at : at + 1], label, *[own.name] * (len(figure.series) > 1)))
+        for own in figure.series
+        for at, (label, value) in enumerate(zip(figure.labels, own.values, strict=True))
+        if value is not None
+    ]
+    if len({value for value, _ in cells}) < 2:
+        return None
+    (top, high), (bottom, low) = (pick(cells, key=lambda cell: cell[0]) for pick in (max, min))
+    return say(
+        "report.extremes",
+        high=high,
+        low=low,
+        top=format_number(top, figure.style),
+        bottom=format_number(bottom, figure.style),
+    )
