@@ -142,6 +142,9 @@ BENCHMARKS = {
         simulated.typed_answers(), "StepMix", "stepmix_classes.py", "latent_structure"
     ),
     "banner": lambda: print(" ", ours("banner")),
+    "respondents": lambda: [
+        print(" ", output(sys.executable, HERE / "respondents.py", pause)) for pause in (0, 3)
+    ],
     "reading": lambda: print(
         " ", ours("reading", "a.csv", 100_000), ours("reading", "a.xlsx", 5000)
     ),

@@ -1,7 +1,11 @@
+import shutil
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
@@ -27,3 +31,28 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("no shared/data folder beside the checkout")
     return SHARED
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def served():
+    """Serves a Flask application on loopback, and gives its address."""
+    servers = []
+
+    def serve(app):
+        servers.append(make_server("127.0.0.1", 0, app, threaded=True))
+        threading.Thread(target=servers[-1].serve_forever, daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].port}/"
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()

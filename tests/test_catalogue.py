@@ -5,9 +5,11 @@ import json
 import pickle
 import re
 import shlex
+import shutil
 import zipfile
 from html import unescape
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -32,6 +34,7 @@ from tests.support import (
     stacked_matrices,
 )
 
+SAMPLES = Path(__file__).parent / "samples"
 STUDY = {"brand": ["a", "b", "c"], "size": ["S", "L"]}
 JAPANESE = re.compile("[ぁ-んァ-ン一-龥]")
 
@@ -68,7 +71,14 @@ def cases(tmp_path_factory):
     space = ko.positioning(image[0])
     mapped = space, str(space.save(folder / "map.konomi"))
     asked, three = both("people", people()), {"columns": "region,sex,taste"}
+    store = str(shutil.copy(SAMPLES / "survey_v1.answers", folder))
+    (folder / "whole.toml").write_text(
+        '[analyses.logit]\ndata = "my choices.csv"\n'
+        '[analyses.simulate]\ndata = "logit"\nproducts = "shelf.csv"'
+    )
     return {
+        "run": (folder / "whole.toml", str(folder / "whole.toml"), {}),
+        "export": (Path(store), store, {}),
         "crosstab": (*asked, {"rows": "stars,age", "columns": "sex,region", "weight": "w"}),
         "rake": (*asked, {"margins": "sex=f:1,m:1"}),
         "associations": (*asked, {"target": "buy"}),
@@ -220,8 +230,13 @@ def test_it_renders_in_each_language(result, lang, tmp_path):
     sections = [
         s for s in re.findall('<section id="(.*?)"', body) if s not in ("simulator", "materials")
     ]
-    assert sections == ["findings", "figures", "tables", "reading"]
-    assert body.count("<svg") == len(result.figures) > 0
+    middle = [] if result.chapters else ["figures", "tables"]
+    assert [s for s in sections if "-" not in s] == ["findings", *middle, "reading"]
+    assert (
+        body.count("<svg")
+        == sum(len(own.figures) for own in (result, *result.chapters.values()))
+        > 0
+    )
     assert not re.search(r"https?://|\bnan\b|\{\w+(:\S*)?\}", body)
     sentences = [result.summary(lang), *(note.render(lang) for note in result.notes)]
     assert all(bool(JAPANESE.search(text)) == (lang == "ja") for text in [body, *sentences])
@@ -240,7 +255,7 @@ def test_it_makes_a_workbook_and_a_deck(result, tmp_path):
 
 def test_the_report_holds_the_calls_that_reproduce_it(result, tmp_path, capsys):
     page = result.report(tmp_path / "report.html").read_text(encoding="utf-8")
-    command, python = map(unescape, re.findall(r'<pre id="\w+">(.*?)</pre>', page, re.DOTALL))
+    command, python = map(unescape, re.findall(r'<pre id="[a-z]+">(.*?)</pre>', page, re.DOTALL))
     assert cli.run([*shlex.split(command)[1:], "--json"]) == 0
     assert timeless(strict_json(capsys.readouterr().out)) == timeless(result.to_dict())
     again = eval(python.splitlines()[-1], {"ko": ko})

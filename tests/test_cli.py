@@ -51,7 +51,7 @@ def test_a_summary_loads_no_drawing_code():
         ("latent-class example:catsup --classes 5-2", "--classes cannot be “5-2”"),
         ("latent-class example:catsup --starts 0", "from 1 to"),
         ("logit example:catsup --out report.pdf", ".html"),
-        ("predict example:catsup", "--tasks is required"),
+        ("simulate example:catsup", "--products is required"),
         ("logit example:catsup --choice choise --lang ja", "「choice」ではありませんか"),
     ],
 )

@@ -6,7 +6,7 @@ It holds only strings, so reading it imports no method.
 from pkgutil import resolve_name as resolve
 from typing import NamedTuple
 
-__all__ = ["ANALYSES", "Entry", "InputKind", "resolve"]
+__all__ = ["ANALYSES", "TOPICS", "Entry", "InputKind", "resolve"]
 
 
 class InputKind(NamedTuple):
@@ -25,12 +25,15 @@ CARDS = InputKind("konomi.ratings.read:read_cards", "konomi.ratings.options:Card
 PICKS = InputKind("konomi.market.turf:read_picks", TABLE.options)
 STUDY = InputKind("konomi.designs.request:read_request", "konomi.designs.request:DesignOptions")
 MODEL = InputKind("konomi.market.simulator:read_model", "konomi.market.simulator:MarketOptions")
+PLAN = InputKind("konomi.io.study:read_study", "konomi.core.options:Options")
+STORE = InputKind("konomi.survey.export:read_store", "konomi.survey.export:StoreOptions")
 RESULT = InputKind("konomi.core.result:read_result", "konomi.core.options:Options")
 
 
 class Entry(NamedTuple):
     function: str
     takes: InputKind
+    writes: str = ""  # the end of the name of what its command writes when no output is asked for
 
     @property
     def name(self) -> str:
@@ -42,16 +45,47 @@ class Entry(NamedTuple):
         return f"catalogue.{self.name}"
 
 
-ANALYSES = {
-    entry.name: entry
-    for entry in (
+TOPICS = {
+    "look": (
         Entry("konomi.io.describe:describe", TABLE),
         Entry("konomi.drivers.crosstab:crosstab", TABLE),
-        Entry("konomi.drivers.raking:rake", TABLE),
         Entry("konomi.drivers.associations:associations", TABLE),
+        Entry("konomi.drivers.raking:rake", TABLE),
+    ),
+    "target": (
         Entry("konomi.segments.tree:tree", TABLE),
         Entry("konomi.segments.cluster:cluster", TABLE),
         Entry("konomi.segments.latent_structure:latent_structure", TABLE),
+    ),
+    "features": (
+        Entry("konomi.ratings.analysis:conjoint", CARDS),
+        Entry("konomi.choice.logit:logit", CHOICES),
+        Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
+        Entry("konomi.choice.bayes.analysis:hierarchical_bayes", CHOICES),
+        Entry("konomi.choice.mixed.analysis:mixed_logit", CHOICES),
+        Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
+        Entry("konomi.choice.compare:compare", CHOICES),
+    ),
+    "market": (
+        Entry("konomi.market.simulate:simulate", MODEL),
+        Entry("konomi.market.ideal:ideal_product", MODEL),
+        Entry("konomi.choice.predict:predict", RESULT),
+        Entry("konomi.market.turf:turf", PICKS),
+        Entry("konomi.market.confirm:confirm", TABLE),
+    ),
+    "maps": (
+        Entry("konomi.maps.positioning:positioning", TABLE),
+        Entry("konomi.maps.pca:pca", TABLE),
+        Entry("konomi.maps.factors:factor_analysis", TABLE),
+        Entry("konomi.maps.correspondence:correspondence", TABLE),
+        Entry("konomi.maps.mdpref:mdpref", TABLE),
+        Entry("konomi.maps.unfolding:unfolding", TABLE),
+        Entry("konomi.maps.mds:mds", TABLE),
+        Entry("konomi.maps.indscal:indscal", TABLE),
+        Entry("konomi.maps.prefmap:prefmap", RESULT),
+        Entry("konomi.maps.place:place", RESULT),
+    ),
+    "drivers": (
         Entry("konomi.drivers.regression:regression", TABLE),
         Entry("konomi.drivers.odds:logistic_regression", TABLE),
         Entry("konomi.drivers.odds:ordinal_regression", TABLE),
@@ -62,34 +96,19 @@ ANALYSES = {
         Entry("konomi.drivers.quantification:quantification_2", TABLE),
         Entry("konomi.drivers.quantification:quantification_3", TABLE),
         Entry("konomi.drivers.quantification:quantification_4", TABLE),
+    ),
+    "scales": (
         Entry("konomi.scales.likert:likert", TABLE),
         Entry("konomi.scales.differential:semantic_differential", TABLE),
         Entry("konomi.scales.thurstone:thurstone", TABLE),
         Entry("konomi.scales.guttman:guttman", TABLE),
         Entry("konomi.scales.laddering:laddering", TABLE),
-        Entry("konomi.maps.pca:pca", TABLE),
-        Entry("konomi.maps.factors:factor_analysis", TABLE),
-        Entry("konomi.maps.positioning:positioning", TABLE),
-        Entry("konomi.maps.mds:mds", TABLE),
-        Entry("konomi.maps.indscal:indscal", TABLE),
-        Entry("konomi.maps.mdpref:mdpref", TABLE),
-        Entry("konomi.maps.unfolding:unfolding", TABLE),
-        Entry("konomi.maps.correspondence:correspondence", TABLE),
-        Entry("konomi.maps.prefmap:prefmap", RESULT),
-        Entry("konomi.maps.place:place", RESULT),
+    ),
+    "study": (
         Entry("konomi.designs.analysis:design", STUDY),
         Entry("konomi.designs.check:check_design", TABLE),
-        Entry("konomi.ratings.analysis:conjoint", CARDS),
-        Entry("konomi.choice.logit:logit", CHOICES),
-        Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
-        Entry("konomi.choice.mixed.analysis:mixed_logit", CHOICES),
-        Entry("konomi.choice.bayes.analysis:hierarchical_bayes", CHOICES),
-        Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
-        Entry("konomi.choice.compare:compare", CHOICES),
-        Entry("konomi.choice.predict:predict", RESULT),
-        Entry("konomi.market.simulate:simulate", MODEL),
-        Entry("konomi.market.ideal:ideal_product", MODEL),
-        Entry("konomi.market.turf:turf", PICKS),
-        Entry("konomi.market.confirm:confirm", TABLE),
-    )
+        Entry("konomi.study.analysis:run", PLAN, ".html"),
+        Entry("konomi.survey.export:export", STORE, "-answers"),
+    ),
 }
+ANALYSES = {entry.name: entry for entries in TOPICS.values() for entry in entries}

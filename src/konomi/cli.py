@@ -10,12 +10,14 @@ import threading
 import time
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import click
 
 import konomi
 from konomi import catalogue
+from konomi.commands import commands
 from konomi.core.errors import KonomiError, pick
 from konomi.core.messages import LANGUAGES, printable, say, speaking
 from konomi.core.options import FLAG, Parameter, as_flag
@@ -34,7 +36,7 @@ def _option(parameter: Parameter, analysis: str) -> click.Option:
     return click.Option(
         [flag],
         metavar=role.kind.upper(),
-        multiple=role.repeats or role.lists,
+        multiple=role.repeats or role.lists or parameter.name == "respondents",
         help=f"{parameter.help(analysis)}{default}",
     )
 
@@ -54,8 +56,12 @@ def _command(entry: catalogue.Entry) -> click.Command:
     ) -> None:
         from konomi import report
 
+        if entry.writes and not (out or as_json):
+            out = [str(Path(file).with_name(Path(file).stem + entry.writes))]
         options = {name: value for name, value in typed.items() if value not in (None, ())}
         options |= {name: ",".join(v) for name, v in options.items() if parameters[name].role.lists}
+        if len(options.get("respondents", ())) == 1:
+            options["respondents"] = options["respondents"][0]
         for path in out:
             report.check_destination(path, file, {**options, "template": template})
         if template:
@@ -88,18 +94,25 @@ def _command(entry: catalogue.Entry) -> click.Command:
 
 class _Catalogue(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name.replace("_", "-") for name in catalogue.ANALYSES]
+        return [*commands(), *(name.replace("_", "-") for name in catalogue.ANALYSES)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         name = pick(
             cmd_name.replace("_", "-"), self.list_commands(ctx), "error.no_analysis", "analysis"
         )
+        if own := commands().get(name):
+            own.params.append(_language_option())
+            return own
         return _command(catalogue.ANALYSES[name.replace("-", "_")])
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        summaries = (str(say(entry.summary)) for entry in catalogue.ANALYSES.values())
-        with formatter.section(str(say("catalogue.analyses"))):
-            formatter.write_dl(list(zip(self.list_commands(ctx), summaries, strict=True)))
+        with formatter.section(str(say("catalogue.start"))):
+            formatter.write_dl([(name, str(own.help)) for name, own in commands().items()])
+        for topic, entries in catalogue.TOPICS.items():
+            with formatter.section(str(say(f"catalogue.topic_{topic}"))):
+                formatter.write_dl(
+                    [(own.name.replace("_", "-"), str(say(own.summary))) for own in entries]
+                )
 
 
 def _language_in(words: Sequence[str]) -> str | None:

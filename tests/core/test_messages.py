@@ -26,7 +26,7 @@ def test_both_languages_fill_the_same_slots():
 def test_every_id_in_the_code_has_words():
     areas = "|".join(file.stem for file in TEXT_FOLDER.glob("*.toml"))
     code = "".join(f.read_text(encoding="utf-8") for f in Path(ko.__file__).parent.rglob("*.py"))
-    used = set(re.findall(rf'"((?:{areas})\.\w+)"', code)) - {"report.html"}
+    used = set(re.findall(rf'"((?:{areas})\.(?!html"|toml")\w+)"', code))
     assert len(used) > 200
     assert used <= set(TEXTS)
 

@@ -1,15 +1,13 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import konomi as ko
 from tests.support import (
     best_worst,
     ideal_ratings,
     images,
+    ladders,
     offers,
     rated_cards,
     segmented,
@@ -47,15 +45,6 @@ A4_PRINTABLE_PIXELS = 680
 
 
 @pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
 def results():
     frame = segmented()
     frame["brand"] = frame["brand"].map(LONG_NAMES)
@@ -69,6 +58,13 @@ def results():
         ko.logit(frame),
         ko.latent_class(frame, classes="1-3"),
         crowded,
+        ko.tree(frame, target="chosen", depth=5),
+        ko.crosstab(frame, rows="brand,price", columns="second"),
+        ko.cluster(ideal_ratings(40)[0]),
+        ko.laddering(ladders().replace("portable", LONG_NAMES["a"], regex=True)),
+        ko.semantic_differential(
+            images().rename(columns={"q1": f"{LONG_NAMES['a']} - {LONG_NAMES['c']}"})
+        ),
         ko.mdpref(
             ideal_ratings(15, 40)[0].rename(
                 columns=lambda name: name.replace("p1", "新しい製品の名前").replace(

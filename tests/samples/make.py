@@ -10,6 +10,8 @@ import pandas as pd
 
 import konomi as ko
 from konomi.core.storage import FORMAT_VERSION
+from konomi.io import answers
+from konomi.survey.server import create_app
 from tests.support import (
     best_worst,
     ideal_ratings,
@@ -19,7 +21,14 @@ from tests.support import (
     rated_cards,
     stacked_matrices,
 )
+from tests.survey.respondent import respond
 
+STORE = Path(__file__).with_name(f"survey_v{answers.FORMAT_VERSION}.answers")
+if not STORE.exists():
+    app = create_app(STORE.with_suffix(".toml"))
+    for seed in range(6):
+        respond(app.test_client(), seed)
+    app.extensions["store"].database.close()
 FEW = {"where": "id<=25"}
 logit = ko.logit("example:catsup", interactions="price*disp", **FEW)
 cards, ratings, _ = rated_cards(8)
@@ -34,6 +43,8 @@ for result in (
     ko.compare("example:catsup", models="logit,latent-class", classes=2, **FEW),
     ko.design({"brand": ["a", "b"], "price": [10, 20]}, tasks=2, concepts=2),
     ko.check_design(cards),
+    ko.export(STORE),
+    ko.run({"analyses": {"pca": {"data": "example:students"}}}),
     ko.crosstab(asked := people()[:60], rows="stars", columns="sex"),
     ko.rake(asked, margins="sex=f:1,m:1"),
     ko.associations(asked, target="buy"),

@@ -58,3 +58,7 @@ class ChoiceOptions(AttributeOptions, TaskOptions):
     none: Annotated[str | None, TEXT] = None
     would_buy: Annotated[tuple[str, ...], COLUMNS] = ()
     constants: Annotated[bool | None, FLAG] = None
+
+    @property
+    def question_kinds(self) -> tuple[str, ...]:
+        return ("choice", "pairs")

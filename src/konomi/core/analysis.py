@@ -55,9 +55,14 @@ def all_parameters(entry: catalogue.Entry) -> dict[str, Parameter]:
     return own | parameters_of(catalogue.resolve(entry.takes.options))
 
 
+def _is_plain(value: Any) -> bool:
+    return (
+        all(map(_is_plain, value))
+        if isinstance(value, tuple)
+        else isinstance(value, str | int | float)
+    )
+
+
 def recordable(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options as plain values. A table that was passed in memory leaves only a mark."""
-    return {
-        name: value if isinstance(value, str | int | float | tuple) else IN_MEMORY
-        for name, value in options.items()
-    }
+    return {name: value if _is_plain(value) else IN_MEMORY for name, value in options.items()}

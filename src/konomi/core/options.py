@@ -111,6 +111,8 @@ def _flag(value: Any) -> bool:
 
 
 def _source(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return tuple(map(_source, value))
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

@@ -3,25 +3,41 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from konomi.core.messages import Message
+
+# A front end sets this to hear of the task and its share done, in place of the bar.
+watcher: ContextVar[Callable[[Message, float], None] | None] = ContextVar("watcher", default=None)
 
 
 @contextmanager
 def progress(task: Message, steps: float) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs. Yields a function that any thread may call to advance it."""
+    if watch := watcher.get():
+        done = 0.0
+
+        def advance(more: float) -> None:
+            nonlocal done
+            done += more
+            watch(task, done / (steps or 1))
+
+        yield advance
+        return
     if not (sys.stderr and sys.stderr.isatty()) and "ipykernel" not in sys.modules:
-        yield lambda done: None
+        yield lambda more: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         bar = bars.add_task(str(task), total=steps)
-        yield lambda done: bars.advance(bar, done)
+        yield lambda more: bars.advance(bar, more)
 
 
 def announce(message: Message) -> None:
     """Explain a wait, even when standard error is not a terminal."""
-    if sys.stderr:
+    if watch := watcher.get():
+        watch(message, 0)
+    elif sys.stderr:
         print(message, file=sys.stderr, flush=True)

@@ -98,6 +98,7 @@ class Provenance:
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     version: str = ""
+    fingerprint: str = ""  # of all its inputs, where a study may reuse it
 
 
 class _FrozenDict(dict[str, Any]):

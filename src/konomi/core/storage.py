@@ -9,6 +9,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import pandas as pd
 
 from konomi import catalogue
 from konomi.core.errors import KonomiError
-from konomi.core.files import PathLike
+from konomi.core.files import PathLike, fenced
 from konomi.core.messages import Message
 from konomi.core.tags import TAGS, TYPES
 
@@ -32,6 +33,7 @@ def pack(result: Any) -> bytes:
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "analysis": result.provenance.analysis,
+        "chapters": [own.provenance.analysis for own in result.chapters.values()],
         "result": _encode(result, parts),
     }
     parts[MANIFEST] = json.dumps(manifest, ensure_ascii=False, allow_nan=False).encode()
@@ -44,16 +46,17 @@ def pack(result: Any) -> bytes:
 
 def unpack(path: PathLike) -> Any:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(fenced(Path(path))) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise KonomiError("error.too_large", file=path, limit=MAX_UNPACKED_BYTES // 2**30)
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise ValueError(manifest["format"])
-            entry = catalogue.ANALYSES.get(manifest["analysis"])
-            if manifest["version"] > FORMAT_VERSION or entry is None:
+            names = {manifest["analysis"], *manifest["chapters"]}
+            if manifest["version"] > FORMAT_VERSION or not names <= catalogue.ANALYSES.keys():
                 raise KonomiError("error.newer_result", file=path)
-            catalogue.resolve(entry.function)  # importing an analysis registers its types
+            for name in names:  # importing an analysis registers its types
+                catalogue.resolve(catalogue.ANALYSES[name].function)
             return _decode(manifest["result"], archive)
     except KonomiError:
         raise

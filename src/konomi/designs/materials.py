@@ -10,18 +10,19 @@ import numpy as np
 from konomi.core.arrays import Ints
 from konomi.core.attachments import Attachment, Card, CardSet, TextFile
 from konomi.core.errors import KonomiError
+from konomi.core.files import fenced
 from konomi.core.messages import NONE, Label, Message, say
 from konomi.designs.request import RANKING, Request
 
 MOST_CARDS, PICTURE_PIXELS = 120, 480
 
 
-def _picture(path: Path) -> Any:
+def picture_of(path: Path) -> Any:
     from PIL import Image, ImageOps
 
     buffer = io.BytesIO()
     try:
-        with Image.open(path) as image:
+        with Image.open(fenced(path)) as image:
             small = ImageOps.exif_transpose(image).convert("RGBA")
     except (OSError, Image.DecompressionBombError) as error:
         raise KonomiError("design.bad_picture", "pictures", file=path) from error
@@ -32,7 +33,7 @@ def _picture(path: Path) -> Any:
 
 def pictures_of(request: Request) -> dict[str, dict[str, Any]]:
     return {
-        name: {level: _picture(path) for level, path in own.items()}
+        name: {level: picture_of(path) for level, path in own.items()}
         for name, own in request.study.pictures.items()
     }
 

@@ -246,6 +246,8 @@ def read_request(source: Any, **options: Any) -> Request:
     chosen = DesignOptions.of(
         {key.replace("-", "_"): value for key, value in study.design.items()} | options
     )
+    if not (study.attributes or study.items):
+        raise KonomiError("study.empty")
     given = chosen.given()
     for_tasks = given.keys() & {"concepts", *_FOR_TASKS}
     kind = chosen.kind or (MAXDIFF if not study.attributes else CHOICE if for_tasks else RATING)

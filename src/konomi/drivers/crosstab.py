@@ -58,7 +58,10 @@ class Banner:
         ends = np.cumsum([1, *(len(own.levels) for own in questions)])
         pairs = [(own.name, level) for own in questions for level in own.levels]
         seen = Counter(level for _, level in pairs)
-        names = [f"{name}: {level}" if seen[level] > 1 else level for name, level in pairs]
+        names = [
+            f"{name}: {level}" if seen[level] > 1 or level.isdecimal() else level
+            for name, level in pairs
+        ]
         return cls(
             questions,
             cell,

@@ -28,3 +28,12 @@ class TableOptions(Options):
     decimal: Annotated[str | None, one_of(".", ",")] = None
     scale_order: Annotated[tuple[str, ...], ASSIGNMENTS] = ()
     keep_screened: Annotated[bool, FLAG] = False
+    derive: Annotated[tuple[str, ...], ASSIGNMENTS] = ()
+
+    @property
+    def question_kinds(self) -> tuple[str, ...]:
+        """Which tasks of an answer store the analysis takes.
+
+        With none, it takes a row a respondent.
+        """
+        return ()

@@ -20,7 +20,7 @@ from konomi.io.scales import scale_notes
 from konomi.io.table import Table
 from konomi.io.values import Levels, level_key, truth
 
-USUAL_LEVELS, MOST_LEVELS, MOSTLY_EMPTY = 60, 500, 0.5
+USUAL_LEVELS, MOST_LEVELS, MOSTLY_EMPTY, MANY_ROWS = 60, 500, 0.5, 50_000
 _NEGATED = re.compile(r"^(no[nt]?\b|un|[非不未無])|ない|なし")
 
 
@@ -154,8 +154,15 @@ class Sample:
         if self.people is not None:
             return random.permutation(self.people.max() + 1)[self.people] % count
         key = np.zeros(len(self), np.uint64)
-        for own in (*self.variables[:8], *self.targets):
-            key = pd.util.hash_array(key + pd.factorize(own.values, sort=True)[0].astype(np.uint64))
+        for own in (*self.variables[: None if len(self) < MANY_ROWS else 3], *self.targets):
+            codes = pd.factorize(own.values, sort=True)[0] + 1
+            counts = np.bincount(codes)
+            # A level is known by its count and a column by its levels' counts, so names are no
+            # matter either.
+            key += pd.util.hash_array(
+                (counts[codes] if own.levels else codes)
+                + len(self) * (counts @ counts + int(own is (*self.targets, None)[0]))
+            )
         folds = np.empty(len(self), np.intp)
         folds[np.argsort(key, kind="stable")] = random.permutation(len(self)) % count
         return folds

@@ -48,7 +48,7 @@ def _straight(table: Table, answers: list[str]) -> Bools:
         )
         question = table.grid_part(column)[0]
         return (
-            rated
+            bool(rated)
             and question not in table.codebook.paperwork
             and not (own % 1).any()
             and (question,)

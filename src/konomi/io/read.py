@@ -32,6 +32,6 @@ def read_with(origin: Origin, options: Options) -> Origin:
 def merged(earlier: Any, later: Any) -> dict[str, Any]:
     """Later options replace earlier ones, except that subgroups and exclusions add up."""
     both = {**earlier, **later}
-    for name in {"where", "exclude", "scale_order"} & earlier.keys() & later.keys():
+    for name in {"where", "exclude", "scale_order", "derive"} & earlier.keys() & later.keys():
         both[name] = (*earlier[name], *later[name])
     return both

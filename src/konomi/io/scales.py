@@ -45,7 +45,7 @@ def with_scales(table: Table) -> Table:
         answers[column] = own = found[column].names if column in found else []
         kinds[column] = wording.family(_given(own)) if _given(own) else None
         if isinstance(dtype := table[column].dtype, pd.CategoricalDtype) and dtype.ordered and own:
-            kinds[column], scales[column] = None, _listed(own, own)._replace(is_measure=False)
+            kinds[column], scales[column] = None, listed_scale(own, own)._replace(is_measure=False)
 
     def question(column: str) -> str | None:
         return kinds[column] if kinds[column] is None else table.grid_part(column)[0]
@@ -67,7 +67,7 @@ def with_scales(table: Table) -> Table:
     return _applying(table, scales, found)
 
 
-def _listed(words: Sequence[str], answers: Collection[str]) -> Scale:
+def listed_scale(words: Sequence[str], answers: Collection[str]) -> Scale:
     points = {word: at + 1.0 for at, word in enumerate(_given(words))}
     known = set(map(level_key, points))
     rest = {answer: math.nan for answer in answers if level_key(answer) not in known}
@@ -88,7 +88,7 @@ def with_declared_scales(table: Table, declared: Sequence[str]) -> Table:
             if unknown := [a for a in _given(answers) if level_key(a) not in known]:
                 strays[column] = unknown
             else:
-                scales[column] = _listed(words, answers)
+                scales[column] = listed_scale(words, answers)
         if len(strays) == len(columns) or (strays and "*" not in name):
             column = min(strays, key=lambda own: len(strays[own]))
             raise KonomiError(

@@ -14,6 +14,7 @@ from konomi.core.errors import KonomiError, fold, suggest
 from konomi.core.options import split_list
 from konomi.core.result import SUFFIX, Result, caution, read_result, reading
 from konomi.io import cells
+from konomi.io.derived import with_derived
 from konomi.io.measures import row_labels
 from konomi.io.options import TableOptions
 from konomi.io.sources import open_table
@@ -29,7 +30,12 @@ def identify(table: Table, options: TableOptions) -> Table:
     named = options.respondent or table.codebook.respondent
     respondent = table.find(named, "respondent", RESPONDENT_NAMES)
     table = replace(table, codebook=replace(table.codebook, respondent=respondent))
-    return table if options.respondents is None else join(table, options.respondents)
+    sources = (
+        options.respondents if isinstance(options.respondents, tuple) else [options.respondents]
+    )
+    for source in (own for own in sources if own is not None):
+        table = join(table, source)
+    return with_derived(table, options.derive)
 
 
 def select(table: Table, options: TableOptions) -> Table:

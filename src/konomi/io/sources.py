@@ -12,9 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from konomi.core.errors import KonomiError, pick, suggest
+from konomi.core.files import fenced
 from konomi.core.messages import say
 from konomi.core.parallel import each
 from konomi.core.result import Origin, reading
+from konomi.io import answers
 from konomi.io.columns import as_text
 from konomi.io.exports import recognised
 from konomi.io.files import check_size, delimited_grid, workbook_grid
@@ -38,6 +40,11 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
     options = options or TableOptions()
     if isinstance(source, Table):
         return with_declared_scales(source, options.scale_order)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == answers.SUFFIX:
+        store = answers.read_answers(Path(source).expanduser(), options.keep_screened)
+        table = store.table(options.sheet, options.question_kinds)
+        table = replace(table, origin=Origin(os.fspath(source), digest(table.frame)))
+        return with_scales(with_declared_scales(table, options.scale_order))
     if isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         path = _example(given) if given.startswith(EXAMPLE_PREFIX) else Path(given).expanduser()
@@ -76,7 +83,7 @@ def _example(given: str) -> Path:
 
 def file_content(path: Path) -> bytes:
     try:
-        check_size(path.name, path.stat().st_size)
+        check_size(path.name, fenced(path).stat().st_size)
         return path.read_bytes()
     except FileNotFoundError:
         hint = suggest(path.name, (file.name for file in path.parent.glob("*.*")))

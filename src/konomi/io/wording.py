@@ -205,6 +205,10 @@ def _from_phrases(phrases: Mapping[str, _Phrase]) -> tuple[Mapping[str, float], 
     if one_pole and not neutral and not any(p.stem == "agree" for p in phrases.values()):
         return plain
     longer, numbers = max(sides.values(), key=len), {0.0: 0.0}
+    if all(
+        map(str.isascii, phrases)
+    ):  # English words both sides alike, whereas とても may mirror 全く
+        longer = sorted({*sides[-1], *sides[1]})
     for sign, side in sides.items():
         slots = min(
             combinations(range(len(longer)), len(side)),

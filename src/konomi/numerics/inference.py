@@ -32,6 +32,12 @@ def proportion_interval(share: Any, base: Any) -> tuple[Any, Any]:
     return tuple(np.clip((share + pull / 2 + side * margin) / (1 + pull), 0, 1) for side in (-1, 1))
 
 
+def sample_size(margin: float, population: float | None = None) -> int:
+    """How many people put any share within this margin, with 95% confidence."""
+    endless = special.ndtri(1 - SIGNIFICANCE / 2) ** 2 / 4 / margin**2
+    return int(np.ceil(endless / (1 + (endless - 1) / population) if population else endless))
+
+
 def cramers_v(counts: Any) -> float:
     counts = counts[counts.sum(axis=1) > 0][:, counts.sum(axis=0) > 0]
     inertia = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1

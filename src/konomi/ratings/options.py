@@ -18,3 +18,7 @@ class CardOptions(AttributeOptions):
     answer: Annotated[str | None, COLUMN] = None
     scale: Annotated[tuple[float, ...], SPAN] = ()
     held_out: Annotated[tuple[str, ...], NAMES] = ()
+
+    @property
+    def question_kinds(self) -> tuple[str, ...]:
+        return ("rating", "ranking")

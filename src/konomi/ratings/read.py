@@ -122,7 +122,7 @@ def _leading_ids(table: Table, options: CardOptions) -> CardOptions:
     wanted = (
         is_id
         and options.cards is not None
-        and not identify(table, replace(options, respondents=None)).codebook.respondent
+        and not identify(table, replace(options, respondents=None, derive=())).codebook.respondent
     )
     return replace(options, respondent=table.columns[0]) if wanted else options
 

@@ -13,7 +13,7 @@ import numpy as np
 from markupsafe import Markup
 
 from konomi.core.attachments import CardSet, TextFile, WhatIf
-from konomi.core.messages import NONE, current_language, say, show
+from konomi.core.messages import NONE, captioning, current_language, say, show
 from konomi.core.result import Result
 from konomi.report import font, reproduce
 from konomi.report.canvas import WIDTH, Canvas
@@ -39,8 +39,15 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _rendered(template: str, deck: CardSet | None, **values: Any) -> str:
+def _script() -> dict[str, Any]:
     script = (Path(__file__).with_name("templates") / "what_if.js").read_text(encoding="utf-8")
+    return {
+        "script": Markup(script),
+        "script_hash": "sha256-" + _base64(hashlib.sha256(script.encode()).digest()),
+    }
+
+
+def _rendered(template: str, deck: CardSet | None, **values: Any) -> str:
     pictures = {
         (name, level): png
         for name, own in (deck.pictures if deck else {}).items()
@@ -53,8 +60,7 @@ def _rendered(template: str, deck: CardSet | None, **values: Any) -> str:
             lang=current_language(),
             font_family=font.FAMILY,
             font=FONT_SLOT,
-            script=Markup(script),
-            script_hash="sha256-" + _base64(hashlib.sha256(script.encode()).digest()),
+            **_script(),
             deck=deck,
             pictures={key: number for number, key in enumerate(pictures)},
             picture_sources=[_base64(png.tobytes()) for png in pictures.values()],
@@ -106,7 +112,7 @@ def _inline(canvas: Canvas) -> Markup:
     return Markup(f'<svg viewBox="0 0 {WIDTH} {canvas.height:.2f}" role="img">{body}')
 
 
-def page(result: Result, canvases: Mapping[str, Canvas]) -> str:
+def _values(result: Result, canvases: Mapping[str, Canvas]) -> dict[str, Any]:
     tables = []
     for name, view in result.views.items():
         long_list = view.place == "appendix" and not view.across
@@ -115,19 +121,42 @@ def page(result: Result, canvases: Mapping[str, Canvas]) -> str:
         )
         tables.append((view, list(parts)))
     provenance = result.provenance
-    in_memory = reproduce.uses_memory(provenance)
-    attached = result.attachments.values()
+    return {
+        "texts": [own for own in result.attachments.values() if isinstance(own, TextFile)],
+        "most_cards": MOST_CARDS,
+        "result": result,
+        "figures": [(result.figures[name], _inline(canvas)) for name, canvas in canvases.items()],
+        "stats": stat_pairs(result.stats),
+        "tables": tables,
+        "command": None if reproduce.uses_memory(provenance) else reproduce.command(provenance),
+        "python": reproduce.python_call(provenance),
+    }
+
+
+def _deck(result: Result) -> CardSet | None:
+    return next((own for own in result.attachments.values() if isinstance(own, CardSet)), None)
+
+
+def page(result: Result, canvases: Mapping[str, Canvas]) -> str:
+    """Of a study's chapters, only the last market is live, and cards are left to their own
+    folder.
+    """
+    chapters, markets = [], [own for own in result.chapters.values() if own.what_if()]
+    for number, own in enumerate(result.chapters.values(), 1):
+        with captioning(own.captions):
+            market = _market_values(own.what_if() if own in markets[-1:] else None)
+            text = (
+                _templates()
+                .get_template("result.html")
+                .render(
+                    _values(own, drawings(own)) | market | _script(),
+                    deck=None,
+                    chapters=[],
+                    suffix=f"-{number}",
+                )
+            )
+        chapters.append((own.title, Markup(text)))
+    values = _values(result, canvases) | _market_values(result.what_if())
     return _rendered(
-        "report.html",
-        next((own for own in attached if isinstance(own, CardSet)), None),
-        title=result.title,
-        texts=[own for own in attached if isinstance(own, TextFile)],
-        most_cards=MOST_CARDS,
-        **_market_values(result.what_if()),
-        result=result,
-        figures=[(result.figures[name], _inline(canvas)) for name, canvas in canvases.items()],
-        stats=stat_pairs(result.stats),
-        tables=tables,
-        command=None if in_memory else reproduce.command(provenance),
-        python=reproduce.python_call(provenance),
+        "report.html", _deck(result), title=result.title, chapters=chapters, suffix="", **values
     )

@@ -36,7 +36,8 @@ def check_destination(path: PathLike, source: str | None, options: Mapping[str, 
     written = (target.resolve(), target.resolve() / f"result{SUFFIX}")
     inputs = (
         Path(own).expanduser().resolve()
-        for name in (source, *options.values())
+        for given in (source, *options.values())
+        for name in (given if isinstance(given, tuple) else [given])
         if isinstance(name, str)
         and "\0" not in name
         and len(name.encode()) < 4000
@@ -78,6 +79,8 @@ def write(
     if target.suffix.lower() in PAGES:
         write_files({target: page})
         return target
+    for number, own in enumerate(result.chapters.values(), 1):
+        write(own, target / f"{number}_{own.provenance.analysis}", lang)
     contents = {target / "report.html": page, target / f"result{SUFFIX}": storage.pack(result)}
     for name, table in result.tables.items():
         contents[target / "tables" / f"{name}.csv"] = _csv(table)

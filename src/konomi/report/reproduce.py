@@ -7,7 +7,7 @@ from typing import Any
 
 from konomi import catalogue
 from konomi.core.analysis import IN_MEMORY, all_parameters
-from konomi.core.options import RANGE, as_flag, join_list
+from konomi.core.options import FILE, RANGE, as_flag, join_list
 from konomi.core.result import Provenance
 
 
@@ -37,7 +37,7 @@ def command(provenance: Provenance) -> str:
         role = parameters[name].role
         if isinstance(value, bool):
             words.append(as_flag(name if value else f"no_{name}"))
-        elif role.repeats:
+        elif role.repeats or (role is FILE and isinstance(value, tuple)):
             words += [word for item in value for word in (as_flag(name), item)]
         elif isinstance(value, tuple):
             words += [as_flag(name), _as_range(value) if role is RANGE else join_list(value)]

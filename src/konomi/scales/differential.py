@@ -31,7 +31,7 @@ MOST_CONCEPTS, MOST_DRAWN = 200, 8
 _BETWEEN = (r"\s+(?:vs\.?|[-–—/|])\s+", r"\s*[⇔↔|―—–/:：]+\s*", "[-－_・]")
 
 
-def _poles(name: str) -> tuple[str, str]:
+def poles(name: str) -> tuple[str, str]:
     """`cold - warm` has its low end on the left."""
     halves = next(
         (
@@ -82,22 +82,22 @@ def semantic_differential(
     means = sums_by(np.nan_to_num(found.values) * found.weights[:, None], groups.codes) / np.where(
         mass, mass, np.nan
     )
-    poles, title = (
-        [_poles(table.grid_part(name)[1] or name) for name in found.names],
+    ends, title = (
+        [poles(table.grid_part(name)[1] or name) for name in found.names],
         say("likert.profiles"),
     )
     series = tuple(map(Series, groups.names[:MOST_DRAWN], map(values_of, means)))
     contents.figures["profiles"] = Profiles(
         title=title,
-        labels=tuple(own[0] for own in poles),
-        opposites=tuple(own[1] for own in poles),
+        labels=tuple(own[0] for own in ends),
+        opposites=tuple(own[1] for own in ends),
         series=series,
         ends=(low, high),
     )
     long_means = pd.DataFrame(
         {
             "item": np.repeat(found.names, len(means)),
-            "concept": groups.names * len(poles),
+            "concept": groups.names * len(ends),
             "mean": means.T.ravel(),
         }
     )
@@ -110,11 +110,11 @@ def semantic_differential(
         groups.names[:MOST_DRAWN], np.nan_to_num(means - (low + high) / 2), strict=False
     ):
         words = [
-            poles[at][int(own[at] > 0)] or say("positioning.less", item=poles[at][1])
+            ends[at][int(own[at] > 0)] or say("positioning.less", item=ends[at][1])
             for at in np.argsort(-np.abs(own), kind="stable")[:3]
         ]
         contents.notes.append(finding("likert.seen_as", name=name, words=words))
-    stats: dict[str, Any] = {"rows": len(found.labels), "items": len(poles), "objects": len(means)}
+    stats: dict[str, Any] = {"rows": len(found.labels), "items": len(ends), "objects": len(means)}
     if len(means) > 1:
         first, second = np.take(groups.names, np.triu_indices(len(means), 1))
         distances = pd.DataFrame(

@@ -101,7 +101,8 @@ def _table(table: Table, person: Ids | None, options: ChoiceOptions) -> Recognis
     would_buy = table.find(next(iter(options.would_buy), None), "would_buy")
     weight = table.find(options.weight, "weight")
     used = {table.codebook.respondent, task, would_buy, weight, *answer_columns}
-    free = [c for c in table.columns if c not in used and c not in table.codebook.joined]
+    aside = {*used, *table.codebook.joined, *table.codebook.paperwork}
+    free = [column for column in table.columns if column not in aside]
 
     alternative = table.find(options.alternative, "alternative", names.ALTERNATIVE)
     keys = [key for key in (table.codebook.respondent, task) if key]

@@ -14,3 +14,7 @@ class MaxDiffOptions(TaskOptions):
     worst: Annotated[tuple[str, ...], COLUMNS] = ()
     anchor: Annotated[tuple[str, ...], COLUMNS] = ()
     dual_anchor: Annotated[tuple[str, ...], COLUMNS] = ()
+
+    @property
+    def question_kinds(self) -> tuple[str, ...]:
+        return ("maxdiff",)

@@ -1,0 +1,76 @@
+"""One analysis or questionnaire, in a process of its own that can touch only the workbench's
+folder.
+"""
+
+import gc
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+from konomi import catalogue, cli
+from konomi.core.errors import KonomiError
+from konomi.core.files import only_within
+from konomi.core.messages import LANGUAGES, Message, say, speaking
+from konomi.core.progress import watcher
+from konomi.io.sources import EXAMPLES
+from konomi.report import reproduce
+from konomi.workbench.workspace import RESULT, read_json, write_json
+
+EVERY = 0.25  # seconds between reports of progress
+
+
+def _worded(message: Message) -> dict[str, str]:
+    return {lang: message.render(lang) for lang in LANGUAGES}
+
+
+def run(folder: Path) -> None:
+    job, last = read_json(folder / "job.json"), 0.0
+
+    def watch(task: Message, share: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > EVERY or not share:
+            last = time.monotonic()
+            write_json(folder / "progress.json", {"task": _worded(task), "share": share})
+
+    watcher.set(watch)
+    try:
+        with speaking(job["lang"]):
+            result = catalogue.resolve(catalogue.ANALYSES[job["analysis"]].function)(
+                job["source"], **job["options"]
+            )
+        watch(say("app.drawing"), 0)
+        result.save(folder / RESULT)
+        result.report(folder / f"report.{job['lang']}.html", job["lang"])
+        calls = {
+            "command": reproduce.command(result.provenance),
+            "python": reproduce.python_call(result.provenance),
+        }
+        ended = {
+            "state": "done",
+            "title": _worded(result.title),
+            "type": type(result).__name__,
+            "has_market": bool(getattr(result, "utilities", None)),
+            **calls,
+        }
+    except KonomiError as error:
+        ended = {"state": "failed", "parameter": error.parameter, "error": _worded(error.message)}
+    except MemoryError:
+        ended = {"state": "failed", "parameter": None, "error": _worded(say("error.out_of_memory"))}
+    write_json(folder / "ended.json", ended)
+
+
+def _end_with_the_workbench() -> None:
+    os.read(0, 1)  # the pipe closes when the workbench does, however it ends
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    gc.set_threshold(200_000)
+    threading.Thread(target=_end_with_the_workbench, daemon=True).start()
+    with only_within(Path.cwd(), EXAMPLES):
+        if sys.argv[1] == "run":
+            run(Path("runs", sys.argv[2]))
+        else:
+            sys.exit(cli.run(sys.argv[1:]))
