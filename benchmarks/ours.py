@@ -93,7 +93,7 @@ def iteration_times(people):
     model = specify(data.coding, (), (), (), False, None, [])
     point, times = np.full(model.parameters, 0.3), []
     with working():
-        likelihood = Likelihood.of(data.tasks, data.people.weights)
+        likelihood = Likelihood.of(data)
         simulation = Simulation.of(likelihood, model, point, 512, 1).adapted(point)
         for _ in range(5):
             began = time.perf_counter()

@@ -18,6 +18,7 @@ class InputKind(NamedTuple):
 
 TABLE = InputKind("konomi.io.read:read_table", "konomi.io.options:TableOptions")
 CHOICES = InputKind("konomi.choice.read:read_choices", "konomi.choice.options:ChoiceOptions")
+MANY_CHOICES = InputKind("konomi.choice.parted.read:read_in_parts", CHOICES.options)
 MAXDIFF = InputKind(
     "konomi.choice.maxdiff.read:read_maxdiff", "konomi.choice.maxdiff.options:MaxDiffOptions"
 )
@@ -59,10 +60,10 @@ TOPICS = {
     ),
     "features": (
         Entry("konomi.ratings.analysis:conjoint", CARDS),
-        Entry("konomi.choice.logit:logit", CHOICES),
-        Entry("konomi.choice.latent.analysis:latent_class", CHOICES),
+        Entry("konomi.choice.logit:logit", MANY_CHOICES),
+        Entry("konomi.choice.latent.analysis:latent_class", MANY_CHOICES),
         Entry("konomi.choice.bayes.analysis:hierarchical_bayes", CHOICES),
-        Entry("konomi.choice.mixed.analysis:mixed_logit", CHOICES),
+        Entry("konomi.choice.mixed.analysis:mixed_logit", MANY_CHOICES),
         Entry("konomi.choice.maxdiff.analysis:maxdiff", MAXDIFF),
         Entry("konomi.choice.compare:compare", CHOICES),
     ),

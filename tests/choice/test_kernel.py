@@ -18,7 +18,7 @@ def encoded(frame, **options):
     data = ko.read_choices(frame, attributes=["brand", "price"], **options)
     design = np.column_stack([frame["brand"] == "b", frame["brand"] == "c", frame["price"]])
     task = frame.groupby(["respondent", "task"]).ngroup().to_numpy()
-    likelihood = Likelihood.of(data.tasks, data.people.weights)
+    likelihood = Likelihood.of(data)
     return likelihood, lambda beta: oracle(design, task, frame["chosen"].to_numpy(), beta)
 
 
@@ -60,7 +60,9 @@ def test_the_mixture_and_its_derivatives(with_age):
     likelihood, expected = encoded(frame, weight="w")
     age = frame.groupby("respondent")["age"].first().to_numpy() / 50
     covariates = np.column_stack([np.ones(120), age]) if with_age else np.ones((1, 1))
-    mixture = Mixture(likelihood, np.array([0.5, 2, 3]), covariates, classes=3)
+    mixture = Mixture(
+        likelihood.with_covariates(covariates), np.array([0.5, 2, 3]), covariates, classes=3
+    )
     points = np.random.default_rng(0).normal(size=(7, mixture.size))
     point = points[-1]
     betas, membership = mixture.split(point)

@@ -13,7 +13,7 @@ from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series
 from konomi.core.messages import Message, say
-from konomi.core.options import DEFAULT_SEED, NAMES, RANGE, Jobs, Seed
+from konomi.core.options import DEFAULT_SEED, NAMES, RANGE, Jobs, Scheduler, Seed
 from konomi.core.result import Contents, Note, Result, View, caution, finding
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
 
@@ -31,6 +31,7 @@ def compare(
     classes: Annotated[Sequence[int], RANGE] = (),
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> Result:
     """Fit each model with its defaults. By default, hold out each person's last two tasks."""
     asked = {pick(name.replace("-", "_"), MODELS, "holdout.no_model", "models") for name in models}

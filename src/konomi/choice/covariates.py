@@ -8,7 +8,7 @@ import numpy as np
 
 from konomi.choice.coding import Attribute
 from konomi.choice.new_tasks import NewTasks, background_values
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.variables import read_background
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
@@ -51,10 +51,10 @@ class Covariates:
         return [index for index, owner in enumerate(owners) if owner == attribute.name]
 
 
-def read_covariates(data: ChoiceData, wanted: Sequence[str]) -> tuple[Covariates, Floats]:
+def read_covariates(data: Choices, wanted: Sequence[str]) -> tuple[Covariates, Floats]:
     table = data.people.variables
     for name in wanted:
-        if name not in table.columns and name in data.source.columns:
+        if name not in table.columns and name in data.columns:
             raise KonomiError("choice.covariate_varies", "covariates", name=name)
     columns = dict.fromkeys(table.column(name, "covariates") for name in wanted)
     variables = [read_background(table, c, data.kinds.get(c), "covariates") for c in columns]

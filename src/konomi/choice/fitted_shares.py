@@ -1,5 +1,6 @@
 """What a fitted logit says about the tasks it was fitted to: hits, shares and elasticities."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from konomi.choice.coding import Coding
 from konomi.choice.layouts.names import are_positions
 from konomi.choice.layouts.offers import NO_PRODUCT
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices, Part
 from konomi.choice.tasks import hits, probabilities
 from konomi.core.arrays import Floats
 from konomi.core.messages import NONE
@@ -28,25 +29,26 @@ def _quantities(coding: Coding) -> list[str]:
     return [a.name for a in features if not a.levels and not a.is_binary]
 
 
-def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
+def fitted_shares(data: Choices, beta: Floats) -> FittedShares:
     """An elasticity is the % change in a market share when a value rises 1% in every task.
 
     Named alternatives get a full table. Others get one figure for a product's own share.
     """
-    tasks, offers, coding = data.tasks, data.tasks.offers, data.coding
+    coding = data.coding
     quantities = _quantities(coding)
     # Every term is linear in a quantity, so value × slope is the utility of the terms that hold it.
     parts = np.zeros((len(quantities), coding.size))
     for row, name in zip(parts, quantities, strict=True):
         row[coding.involving([name])] = beta[coding.involving([name])]
-    alternatives = [*offers.alternative.names, NONE]
+    alternatives = [*data.alternatives, NONE]
     named = not are_positions(alternatives[:-1]) and len(alternatives) <= MOST_CROSS_ALTERNATIVES
 
-    def of_block(people: slice) -> tuple[Any, ...]:
+    def of_block(part: Part, people: slice) -> tuple[Any, ...]:
+        tasks, offers = part.tasks, part.tasks.offers
         start, design = tasks.starts_of(people), tasks.design(people)
         at, sizes = slice(start[0], start[-1]), np.diff(start)
         share = probabilities(beta @ design, start)
-        weight = data.people.weights[tasks.person[tasks.tasks_of(people)]]
+        weight = part.weights[tasks.person[tasks.tasks_of(people)]]
         sums = weight.sum(), weight @ hits(share, start, offers.rank[at]), weight @ (1 / sizes)
 
         pushes, mass = parts @ design, weight.repeat(sizes) * share
@@ -67,7 +69,9 @@ def fitted_shares(data: ChoiceData, beta: Floats) -> FittedShares:
             responses[:, changed, changed] += pull.sum(axis=1)
         return *sums, responses, weight @ by_slot
 
-    weight, right, chance, responses, shares = total(of_block, tasks.blocks)
+    weight, right, chance, responses, shares = data.parts.total(
+        lambda part: total(partial(of_block, part), part.tasks.blocks)
+    )
     if named:
         records = [
             (name, changed, affected, responses[q, k, j] / shares[j])

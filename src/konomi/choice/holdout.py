@@ -9,7 +9,7 @@ import pandas as pd
 
 from konomi.choice.held_out import fixed_tasks
 from konomi.choice.layouts.offers import run_starts
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import ChoiceData, Choices, Part
 from konomi.choice.tasks import Tasks, hits
 from konomi.choice.tastes import Tastes
 from konomi.choice.utilities import KnownShares
@@ -68,16 +68,23 @@ class Holdout:
         return stats
 
 
-def report_holdout(data: ChoiceData, tastes: Tastes, contents: Contents) -> dict[str, Any]:
-    return judge(data, tastes).add_to(contents) if data.held_out else {}
+def report_holdout(data: Choices, tastes: Tastes, contents: Contents) -> dict[str, Any]:
+    return judge(data, tastes).add_to(contents) if data.has_holdout else {}
 
 
-def judge(data: ChoiceData, tastes: Tastes) -> Holdout:
+def judge(data: Choices, tastes: Tastes) -> Holdout:
     """`tastes` are those of the fitted respondents, as learnt from their other tasks."""
-    held = data.held_out
-    assert held is not None
-    rows = np.searchsorted(data.tasks.respondent_codes, held.respondent_codes)
-    tastes, offers = tastes.of_people(rows), held.offers
+    found = [own for own in data.parts.each(_judged, *tastes) if own]
+    # A task that is the same for everyone in one part need not be so in another.
+    shares = found[0].shares if len(data.parts) == 1 else found[0].shares[:0]
+    return Holdout(pd.concat([own.people for own in found], ignore_index=True), shares)
+
+
+def _judged(part: Part, betas: Any, mixing: Floats) -> Holdout | None:
+    if (held := part.held_out) is None:
+        return None
+    rows = np.searchsorted(part.tasks.respondent_codes, held.respondent_codes)
+    tastes, offers = Tastes(betas, mixing).of_people(rows), held.offers
     predicted = np.concatenate(each(lambda block: tastes.probabilities(held, block), held.blocks))
     likelihoods = each(lambda block: _likelihoods(tastes, held, block), held.blocks)
     by_task = pd.DataFrame(
@@ -88,7 +95,7 @@ def judge(data: ChoiceData, tastes: Tastes) -> Holdout:
             "log_likelihood": np.log(np.concatenate(likelihoods).clip(min=1e-300)),
         }
     )
-    weights = data.people.weights[rows]
+    weights = part.weights[rows]
     people = by_task.groupby(held.person).sum().assign(weight=weights).reset_index(drop=True)
     return Holdout(people, _shares(held, predicted, weights[held.person]))
 
@@ -128,10 +135,9 @@ def _shares(held: Tasks, predicted: Floats, weights: Floats) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["task", "alternative", "predicted_share", "actual_share"])
 
 
-def known_shares(data: ChoiceData) -> tuple[KnownShares, ...]:
+def known_shares(data: Choices) -> tuple[KnownShares, ...]:
     """The fixed holdout tasks, for tuning a simulator."""
-    held = data.held_out
-    if held is None:
+    if not isinstance(data, ChoiceData) or (held := data.held_out) is None:
         return ()
     weights = data.people.weights[
         np.searchsorted(data.tasks.respondent_codes, held.offers.person.codes)

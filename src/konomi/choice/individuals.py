@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.part_worths import PartWorths, as_shares
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.result import ChoiceResult
 from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Floats, Singles
@@ -19,7 +19,13 @@ from konomi.numerics.inference import Interval
 MOST_DRAWS, FEWEST_DRAWS, MOST_NUMBERS = 200, 48, 2**25  # kept for all respondents together
 
 
+# A market this large needs few draws of each person, and nobody reads their intervals.
+CROWD, DRAWS_IN_A_CROWD = 100_000, 8
+
+
 def draws_to_keep(people: int, size: int) -> int:
+    if people > CROWD:
+        return DRAWS_IN_A_CROWD
     return int(np.clip(MOST_NUMBERS // (people * size), FEWEST_DRAWS, MOST_DRAWS))
 
 
@@ -53,7 +59,7 @@ class Respondents:
     draws: Singles  # by respondent, draw and coefficient
 
     @classmethod
-    def of(cls, data: ChoiceData, means: Floats, draws: Singles) -> "Respondents":
+    def of(cls, data: Choices, means: Floats, draws: Singles) -> "Respondents":
         ids = pd.DataFrame({"respondent": data.people.ids})
         return cls(ids, data.people.weights, means, draws)
 
@@ -89,7 +95,8 @@ class Respondents:
                 as_shares(ranges),
                 "1%",
             )
-        self._add_intervals(contents, worths, raw)
+        if len(raw) <= CROWD:
+            self._add_intervals(contents, worths, raw)
 
     def _add_intervals(self, contents: Contents, worths: PartWorths, raw: Floats) -> None:
         def of_people(first: int) -> Floats:

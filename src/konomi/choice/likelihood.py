@@ -1,16 +1,19 @@
 """Choice data encoded for the kernel, and the sums over blocks that fitters ask for."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from konomi.choice import kernel
 from konomi.choice.kernel import Block
 from konomi.choice.layouts.offers import starts
+from konomi.choice.read import Choices, Part
 from konomi.choice.tasks import Tasks
 from konomi.core.arrays import Floats
-from konomi.core.parallel import each, total
+from konomi.core.kept import Kept
+from konomi.core.parallel import each
 
 
 class Evaluation(NamedTuple):
@@ -42,57 +45,95 @@ def encode(tasks: Tasks, people: slice) -> Block:
     )
 
 
+class Group(NamedTuple):
+    """A block, with a row for each of its respondents. One row of covariates may serve them all."""
+
+    block: Block
+    weights: Floats
+    covariates: Floats
+
+    @property
+    def people(self) -> slice:
+        return self.block.people
+
+
+def _groups(part: Part) -> list[Group]:
+    def of_people(people: slice) -> Group:
+        block = encode(part.tasks, people)._replace(first_person=part.people.start + people.start)
+        return Group(block, part.weights[people], np.ones((1, 1)))
+
+    return each(of_people, part.tasks.blocks)
+
+
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    blocks: list[Block]
+    groups: Kept[Group]
     weights: Floats
     size: int
 
     @classmethod
-    def of(cls, tasks: Tasks, weights: Floats) -> "Likelihood":
-        blocks = each(lambda people: encode(tasks, people), tasks.blocks)
-        return cls(blocks, weights, tasks.coding.size)
+    def of(cls, data: Choices) -> Self:
+        return cls(data.parts.made(_groups), data.people.weights, data.coding.size)
+
+    @classmethod
+    def of_tasks(cls, tasks: Tasks, weights: Floats) -> Self:
+        return cls(
+            Kept(_groups(Part(tasks, None, slice(0, len(weights)), weights))),
+            weights,
+            tasks.coding.size,
+        )
+
+    def with_weights(self, weights: Floats) -> Self:
+        groups = self.groups.made(lambda group, own: [group._replace(weights=own)], weights)
+        return replace(self, groups=groups, weights=weights)
+
+    def with_covariates(self, covariates: Floats) -> Self:
+        groups = self.groups.made(lambda group, own: [group._replace(covariates=own)], covariates)
+        return replace(self, groups=groups)
 
     @property
+    def blocks(self) -> list[Block]:
+        return self.groups.each(lambda group: group.block)
+
+    @cached_property
     def stages(self) -> int:
-        return sum(len(block.stage_start) - 1 for block in self.blocks)
+        return int(self.groups.total(lambda group: (len(group.block.stage_start) - 1,))[0])
 
     def null_log_likelihood(self) -> float:
         """With every alternative equally likely."""
 
-        def of_block(block: Block) -> tuple[float]:
-            weights = self.weights[block.people].repeat(np.diff(block.person_start))
-            return (-float(weights @ np.log1p(np.diff(block.stage_start))),)
+        def of_group(group: Group) -> tuple[float]:
+            weights = group.weights.repeat(np.diff(group.block.person_start))
+            return (-float(weights @ np.log1p(np.diff(group.block.stage_start))),)
 
-        return float(total(of_block, self.blocks)[0])
+        return float(self.groups.total(of_group)[0])
 
     def at(self, beta: Floats) -> Evaluation:
-        def of_block(block: Block) -> Evaluation:
-            weights = self.weights[block.people]
-            log_likelihood, score, spread, _ = kernel.one_vector(block, beta, weights)
-            score *= weights[:, None]
+        def of_group(group: Group) -> Evaluation:
+            log_likelihood, score, spread, _ = kernel.one_vector(group.block, beta, group.weights)
+            score *= group.weights[:, None]
             return Evaluation(
-                float(weights @ log_likelihood),
+                float(group.weights @ log_likelihood),
                 score.sum(axis=0),
                 spread.T @ spread,
                 score.T @ score,
             )
 
-        return Evaluation(*total(of_block, self.blocks))
+        return Evaluation(*self.groups.total(of_group))
 
     def at_many(self, betas: Floats) -> tuple[Floats, Floats]:
         """The pooled log-likelihood and gradient at each row of `betas`, in one pass."""
-        lanes = kernel.to_lanes(betas)
+        lanes, count = kernel.to_lanes(betas), len(betas)
         no_priors = np.zeros((1, lanes.size // self.size))
 
-        def of_block(block: Block) -> tuple[Floats, Floats]:
-            weights = self.weights[block.people]
+        def of_group(group: Group) -> tuple[Floats, Floats]:
+            block, weights, _ = group
             if weights.min() == weights.max():  # the block then acts as one respondent
                 block, weights = (
                     block._replace(person_start=block.person_start[[0, -1]]),
                     weights[:1],
                 )
-            return kernel.mixtures(block, lanes, no_priors, weights, 1, len(betas))[:2]
+            return kernel.mixtures(block, lanes, no_priors, weights, 1, count)[:2]
 
-        values, gradients = total(of_block, self.blocks)
-        return values, kernel.from_lanes(gradients, len(betas), self.size)
+        values, gradients = self.groups.total(of_group)
+        return values, kernel.from_lanes(gradients, count, self.size)

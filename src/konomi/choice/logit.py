@@ -13,14 +13,14 @@ from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import fit_logit, likelihood_ratios
 from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths, interaction_cells
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.result import ChoiceResult, model_fields
 from konomi.choice.tastes import Tastes
 from konomi.choice.utilities import Utilities
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.messages import NONE, say
-from konomi.core.options import DEFAULT_SEED, Jobs, Seed
+from konomi.core.options import DEFAULT_SEED, Jobs, Scheduler, Seed
 from konomi.core.progress import progress
 from konomi.core.result import Contents, View, caution, finding
 from konomi.core.tags import stored
@@ -50,11 +50,13 @@ class LogitResult(ChoiceResult):
 
 
 @analysis
-def logit(data: ChoiceData, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None) -> LogitResult:
+def logit(
+    data: Choices, *, seed: Seed = DEFAULT_SEED, jobs: Jobs = None, scheduler: Scheduler = None
+) -> LogitResult:
     """Fit a conditional (multinomial) logit: one set of part-worths for everyone."""
     coding = data.coding
     with progress(say("logit.working"), 4) as advance:
-        likelihood = Likelihood.of(data.tasks, data.people.weights)
+        likelihood = Likelihood.of(data)
         advance(1)
         fit = fit_logit(likelihood, coding)
         advance(1)

@@ -8,11 +8,9 @@ import numpy as np
 
 from konomi.choice import kernel
 from konomi.choice.coding import Coding
-from konomi.choice.kernel import Block
-from konomi.choice.likelihood import Evaluation, Likelihood
+from konomi.choice.likelihood import Evaluation, Group, Likelihood
 from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
-from konomi.core.parallel import total
 from konomi.numerics.linear import dependent_columns, inverse, root_inverse
 from konomi.numerics.quasi_newton import Maxima, maximise
 
@@ -57,10 +55,10 @@ def fit_logit(likelihood: Likelihood, coding: Coding) -> LogitFit:
 
 def _pilot(likelihood: Likelihood) -> tuple[Floats, Evaluation, Floats] | None:
     """A start for a large data set, from a sample of its blocks, if that sample is sound."""
-    if len(likelihood.blocks) <= 2 * PILOT_EVERY:
+    if len(likelihood.groups) <= 2 * PILOT_EVERY:
         return None
     sample, zero = (
-        replace(likelihood, blocks=likelihood.blocks[::PILOT_EVERY]),
+        replace(likelihood, groups=likelihood.groups.every(PILOT_EVERY)),
         np.zeros(likelihood.size),
     )
     at = sample.at(zero)
@@ -122,14 +120,14 @@ def firth(likelihood: Likelihood, beta: Floats) -> tuple[float, Floats]:
         return -np.inf, at.gradient
     covariance = inverse(at.information)
 
-    def of_block(block: Block) -> tuple[Floats]:
-        *_, spread, roots = kernel.one_vector(block, beta, likelihood.weights[block.people])
+    def of_group(group: Group) -> tuple[Floats]:
+        *_, spread, roots = kernel.one_vector(group.block, beta, group.weights)
         leverage = np.einsum("ij,ij->i", spread @ covariance, spread)
         return (spread.T @ (leverage / roots),)
 
-    return at.log_likelihood + log_determinant / 2, at.gradient + total(
-        of_block, likelihood.blocks
-    )[0] / 2
+    return at.log_likelihood + log_determinant / 2, at.gradient + likelihood.groups.total(of_group)[
+        0
+    ] / 2
 
 
 def _climb(

@@ -25,6 +25,7 @@ class People:
     variables: Table
     weights: Floats
     weighted: bool
+    mean_weight: float = 1.0  # as given
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -81,4 +82,5 @@ def read_people(
         variables=Table(frame, codebook, table.origin),
         weights=weights[kept] / weights[kept].mean(),
         weighted=bool(np.ptp(weights[kept]) > 0),
+        mean_weight=weights[kept].mean(),
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.variables import Variable, read_variable
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
@@ -15,7 +15,7 @@ MOST_CATEGORIES, MOST_NUMBERS_AS_CATEGORIES = 50, 9
 MOST_VARIABLES = 200
 
 
-def profile_variables(data: ChoiceData, wanted: Sequence[str]) -> pd.DataFrame:
+def profile_variables(data: Choices, wanted: Sequence[str]) -> pd.DataFrame:
     """Numbers, and categories with their order. By default, IDs and free text are left out."""
     table, found = data.people.variables, {}
     for column in [table.column(name, "profile") for name in wanted] or table.columns[

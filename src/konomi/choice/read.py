@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from konomi.choice import attributes, columns, held_out
 from konomi.choice.coding import Coding
@@ -13,7 +13,9 @@ from konomi.choice.options import ChoiceOptions, SampleOptions, TaskOptions
 from konomi.choice.people import People, raw_weights, read_people
 from konomi.choice.tasks import Tasks
 from konomi.choice.variables import Kind
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
+from konomi.core.kept import Kept
 from konomi.core.parallel import working
 from konomi.core.result import Note, Origin, caution, reading
 from konomi.io import cells
@@ -21,6 +23,40 @@ from konomi.io.read import merged, read_with
 from konomi.io.selection import identify, parse_condition, select
 from konomi.io.sources import open_table
 from konomi.io.table import Table
+
+
+class Part(NamedTuple):
+    """The tasks of a stretch of respondents."""
+
+    tasks: Tasks
+    held_out: Tasks | None
+    people: slice
+    weights: Floats
+
+
+class Choices(Protocol):
+    """What a model may know of choice data that need not be in this process."""
+
+    @property
+    def parts(self) -> Kept[Part]: ...
+    @property
+    def coding(self) -> Coding: ...
+    @property
+    def alternatives(self) -> list[str]: ...
+    @property
+    def people(self) -> People: ...
+    @property
+    def layout(self) -> Layout: ...
+    @property
+    def kinds(self) -> Mapping[str, Kind]: ...
+    @property
+    def columns(self) -> list[str]: ...
+    @property
+    def counts(self) -> dict[str, int]: ...
+    @property
+    def has_holdout(self) -> bool: ...
+    @property
+    def notes(self) -> tuple[Note, ...]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +74,24 @@ class ChoiceData:
     @property
     def coding(self) -> Coding:
         return self.tasks.coding
+
+    @property
+    def parts(self) -> Kept[Part]:
+        return Kept(
+            [Part(self.tasks, self.held_out, slice(0, len(self.people)), self.people.weights)]
+        )
+
+    @property
+    def alternatives(self) -> list[str]:
+        return list(self.tasks.offers.alternative.names)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.source.columns
+
+    @property
+    def has_holdout(self) -> bool:
+        return self.held_out is not None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -67,10 +121,10 @@ def read_choices(source: Any, **options: Any) -> ChoiceData:
             ChoiceOptions(**merged(source.options.given(), chosen.given())),
         )
     with working():
-        return _read(open_table(source, chosen), chosen)
+        return read_from(open_table(source, chosen), chosen)
 
 
-def _read(source: Table, options: ChoiceOptions) -> ChoiceData:
+def read_from(source: Table, options: ChoiceOptions) -> ChoiceData:
     asked, everyone = options, identify(source, options)
     everyone, options = exported.as_usual(everyone, options)
     _check_whole_tasks(everyone, options)

@@ -12,7 +12,7 @@ from konomi.choice.holdout import known_shares
 from konomi.choice.layouts.recognise import Layout
 from konomi.choice.menu import Menu
 from konomi.choice.new_tasks import NewTasks, read_new_tasks
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.tastes import Tastes
 from konomi.choice.utilities import REPLICATES, KnownShares, Sample, Utilities
 from konomi.core.attachments import WhatIf
@@ -89,7 +89,7 @@ class ChoiceResult(Result, ABC):
         return tastes.of_people(rows)
 
 
-def model_fields(data: ChoiceData) -> dict[str, Any]:
+def model_fields(data: Choices) -> dict[str, Any]:
     """The fields of a `ChoiceResult` that the data alone decides."""
     return {
         "coding": data.coding,

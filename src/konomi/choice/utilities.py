@@ -10,12 +10,20 @@ import pandas as pd
 
 from konomi.choice.coding import Coding
 from konomi.choice.profiles import profile_variables
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices, Part
 from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Floats
 from konomi.core.tags import stored
 
 UNITS, REPLICATES = 8192, 200  # vectors for a market's shares; plausible markets for an interval
+
+
+def _mean_columns(name: str, part: Part) -> Floats:
+    tasks = part.tasks
+    columns = tasks.coding.attributes[name].columns(tasks.values[name])
+    return (
+        np.add.reduceat(columns, tasks.person_start[:-1], axis=1) / np.diff(tasks.person_start)
+    ).T
 
 
 @stored("sample")
@@ -29,14 +37,12 @@ class Sample:
     contexts: dict[str, Any]  # each respondent's mean columns of the variables in interactions
 
     @classmethod
-    def of(cls, data: ChoiceData) -> "Sample":
-        tasks, contexts = data.tasks, {}
-        for name, attribute in data.coding.attributes.items():
-            if attribute.role == "context":
-                sums = np.add.reduceat(
-                    attribute.columns(tasks.values[name]), tasks.person_start[:-1], axis=1
-                )
-                contexts[name] = (sums / np.diff(tasks.person_start)).T
+    def of(cls, data: Choices) -> "Sample":
+        contexts = {
+            name: np.concatenate(data.parts.each(partial(_mean_columns, name)))
+            for name, attribute in data.coding.attributes.items()
+            if attribute.role == "context"
+        }
         ids = pd.DataFrame({"respondent": data.people.ids})
         return cls(ids, data.people.weights, profile_variables(data, ()), contexts)
 

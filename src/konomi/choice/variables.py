@@ -116,8 +116,12 @@ def _deviation(values: Floats, centre: float) -> float:
         moved = moved[~np.isnan(moved)]
         total = moved.sum()
     count = max(len(moved), 1)
-    # Rounded, so that the order of the rows cannot reach a Markov chain through the last digit.
-    return float(f"{np.sqrt(max(moved @ moved / count - (total / count) ** 2, 0)):.8g}")
+    return rounded_deviation(moved @ moved / count - (total / count) ** 2)
+
+
+def rounded_deviation(variance: float) -> float:
+    """So that the order of the rows cannot reach a Markov chain through the last digit."""
+    return float(f"{np.sqrt(max(variance, 0)):.8g}")
 
 
 def read_background(table: Table, column: str, kind: Kind, parameter: str) -> Variable:

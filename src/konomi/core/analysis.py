@@ -5,11 +5,12 @@ import functools
 import inspect
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 import konomi
 from konomi import catalogue
-from konomi.core.options import Parameter, convert_all, parameters_of
+from konomi.core.options import SCHEDULER, Parameter, convert_all, parameters_of
 from konomi.core.parallel import working
 from konomi.core.result import Provenance, Result
 
@@ -32,7 +33,7 @@ def analysis(function: Callable[..., R]) -> Callable[..., R]:
         began = time.perf_counter()
         options = convert_all(given, all_parameters(entry))
         chosen = {name: options.pop(name) for name in own if name in options}
-        with working(chosen.get("jobs")):
+        with working(chosen.get("jobs")), _on_cluster(chosen.pop("scheduler", None)):
             data = catalogue.resolve(entry.takes.reader)(data, **options)
             result = function(data, **chosen)
         provenance = Provenance(
@@ -47,6 +48,19 @@ def analysis(function: Callable[..., R]) -> Callable[..., R]:
         return dataclasses.replace(result, stats=stats, provenance=provenance, **read)
 
     return run
+
+
+def _on_cluster(scheduler: Any) -> AbstractContextManager[Any]:
+    if scheduler is None:
+        return nullcontext()
+    from konomi.core.cluster import connected
+
+    return connected(scheduler)
+
+
+def stored_parameters(entry: catalogue.Entry) -> dict[str, Parameter]:
+    """Those that a study file or a form may set."""
+    return {name: own for name, own in all_parameters(entry).items() if own.role is not SCHEDULER}
 
 
 def all_parameters(entry: catalogue.Entry) -> dict[str, Parameter]:

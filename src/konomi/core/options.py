@@ -152,9 +152,12 @@ SPAN = Role("low-high", _span, say("error.expect_span"))
 PRODUCTS = Role("a*b", _products, say("error.expect_names"), lists=True)
 FLAG = Role("flag", _flag, say("error.expect_flag"))
 FILE = Role("file", _source, say("error.expect_name"))
+# A scheduler runs code on whoever connects, so no study file or web form may name one.
+SCHEDULER = Role("address", lambda value: value, say("error.expect_name"))
 
 Seed = Annotated[int, whole_number(0, 2**63 - 1)]
 Jobs = Annotated[int | None, whole_number(1, 1024)]
+Scheduler = Annotated[Any, SCHEDULER]
 
 
 class Parameter(NamedTuple):

@@ -28,6 +28,7 @@ class _Team:
 
 
 _team: contextvars.ContextVar[_Team | None] = contextvars.ContextVar("team", default=None)
+cluster: contextvars.ContextVar[Any] = contextvars.ContextVar("cluster", default=None)
 
 
 def available_cores() -> int:
@@ -134,6 +135,19 @@ def each(function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
     if failures:
         raise failures[min(failures)]  # the first in order, whichever thread met it
     return [results[index] for index in range(len(pieces))]
+
+
+def apart(function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
+    """As `each`, for long pieces that may go to a cluster: starts, folds, chains and replicates.
+
+    The function may then change only copies of what it refers to.
+    """
+    own = cluster.get()
+    return (
+        own.each(function, pieces)
+        if own and not own.holds_data and len(pieces) > 1
+        else each(function, pieces)
+    )
 
 
 def total(function: Callable[[T], tuple[Any, ...]], blocks: Sequence[T]) -> tuple[Any, ...]:

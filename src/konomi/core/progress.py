@@ -4,11 +4,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
+from typing import Any
 
 from konomi.core.messages import Message
 
 # A front end sets this to hear of the task and its share done, in place of the bar.
 watcher: ContextVar[Callable[[Message, float], None] | None] = ContextVar("watcher", default=None)
+
+
+class _Advance(partial[None]):
+    def __reduce__(self) -> Any:
+        """A copy that is sent to a worker has no bar to move."""
+        return partial, (float,)
 
 
 @contextmanager
@@ -22,7 +30,7 @@ def progress(task: Message, steps: float) -> Iterator[Callable[[float], None]]:
             done += more
             watch(task, done / (steps or 1))
 
-        yield advance
+        yield _Advance(advance)
         return
     if not (sys.stderr and sys.stderr.isatty()) and "ipykernel" not in sys.modules:
         yield lambda more: None
@@ -32,7 +40,7 @@ def progress(task: Message, steps: float) -> Iterator[Callable[[float], None]]:
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         bar = bars.add_task(str(task), total=steps)
-        yield lambda more: bars.advance(bar, more)
+        yield _Advance(bars.advance, bar)
 
 
 def announce(message: Message) -> None:

@@ -56,7 +56,7 @@ def join(table: Table, source: Any) -> Table:
     """Rows with no IDs can be matched by their numbers, to a result that came from the same
     data.
     """
-    people = _people(source)
+    people = people_table(source)
     if table.codebook.respondent or people.origin.sha256 != table.origin.sha256:
         return _join(table, people, _respondent_column(table, "respondents"))
     numbered = replace(table, frame=table.frame.assign(**{ROW: row_labels(table)[1]}))
@@ -64,7 +64,7 @@ def join(table: Table, source: Any) -> Table:
     return replace(joined, frame=joined.frame.drop(columns=ROW))
 
 
-def _people(source: Any) -> Table:
+def people_table(source: Any) -> Table:
     path = Path(source) if isinstance(source, str) else None
     if not (isinstance(source, Result) or (path and (path.suffix == SUFFIX or path.is_dir()))):
         return open_table(source)

@@ -16,8 +16,9 @@ from konomi.core.files import fenced
 from konomi.core.messages import say
 from konomi.core.parallel import each
 from konomi.core.result import Origin, reading
-from konomi.io import answers
+from konomi.io import answers, dataset
 from konomi.io.columns import as_text
+from konomi.io.dataset import PARQUET
 from konomi.io.exports import recognised
 from konomi.io.files import check_size, delimited_grid, workbook_grid
 from konomi.io.frames import clean_frame, digest, to_pandas
@@ -31,8 +32,8 @@ from konomi.io.table import Codebook, Table
 EXAMPLES = Path(__file__).parent.parent / "examples"
 EXAMPLE_PREFIX = "example:"
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+LARGEST_FOLDER = 2**32  # bytes, at eight a cell
 SPSS = {".sav", ".zsav"}
-PARQUET = {".parquet", ".pq"}
 
 
 def open_table(source: Any, options: TableOptions | None = None) -> Table:
@@ -45,7 +46,20 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
         table = store.table(options.sheet, options.question_kinds)
         table = replace(table, origin=Origin(os.fspath(source), digest(table.frame)))
         return with_scales(with_declared_scales(table, options.scale_order))
-    if isinstance(source, str | os.PathLike):
+    if (
+        isinstance(source, str | os.PathLike)
+        and source
+        and (path := Path(source).expanduser()).is_dir()
+    ):
+        pieces = dataset.pieces_of(path)
+        if 8 * len(pieces[0].schema) * sum(own.rows for own in pieces) > LARGEST_FOLDER:
+            raise KonomiError(
+                "cluster.needs_cluster", "scheduler", folder=path, limit=LARGEST_FOLDER // 2**30
+            )
+        rows = pa.concat_tables(each(dataset.Piece.read, pieces))
+        frame, codebook = dataset.cleaned(rows, path.name, options.decimal)
+        origin, coded = Origin(os.fspath(source), digest(frame)), False
+    elif isinstance(source, str | os.PathLike):
         given = os.fspath(source)
         path = _example(given) if given.startswith(EXAMPLE_PREFIX) else Path(given).expanduser()
         book, _, sheet = path.name.rpartition("#")
@@ -60,10 +74,21 @@ def open_table(source: Any, options: TableOptions | None = None) -> Table:
     else:
         frame, codebook = clean_frame(to_pandas(source), say("io.data"), options.decimal or ".")
         origin, coded = Origin(None, digest(frame)), False
+    return prepared(frame, codebook, origin, options, coded)
+
+
+def prepared(
+    frame: pd.DataFrame,
+    codebook: Codebook,
+    origin: Origin,
+    options: TableOptions,
+    coded: bool = False,
+) -> Table:
+    """Clean cells as a table. `coded` says that its categories are only a way to store text."""
     size = reading("io.read", file=codebook.name, rows=len(frame), columns=frame.shape[1])
     notes = (size, *codebook.notes)
     if origin.source and origin.source.startswith(EXAMPLE_PREFIX):
-        notes += (reading(f"io.credit_{path.stem.partition('_')[0]}"),)
+        notes += (reading(f"io.credit_{Path(str(codebook.name)).stem.partition('_')[0]}"),)
     table = recognised(Table(frame, replace(codebook, notes=notes), origin), options.keep_screened)
     table = with_ticks(table) if table.codebook.tool else table
     table = with_scales(with_declared_scales(table, options.scale_order))

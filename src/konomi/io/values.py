@@ -156,3 +156,12 @@ def match_ids(wanted: Iterable[Any], known: Iterable[Any]) -> Ints:
         sides = bare
     position = {key: index for index, key in enumerate(sides[1])}
     return np.array([position.get(key, -1) for key in sides[0]], np.intp)
+
+
+def sorted_ids(cells: pd.Series) -> tuple[Any, pd.Index]:
+    """Each cell's place among the IDs, or -1 if it is empty, and the IDs."""
+    codes, values = pd.factorize(cells, sort=True)
+    ids = pd.Index(values.to_numpy())
+    if pd.api.types.is_float_dtype(ids) and (np.abs(ids) < 2**63).all() and (ids % 1 == 0).all():
+        ids = ids.astype(np.int64)
+    return codes.astype(np.int32), ids

@@ -20,6 +20,7 @@ from konomi.core.options import (
     DEFAULT_SEED,
     FILE,
     Jobs,
+    Scheduler,
     Seed,
     one_of,
     real_number,
@@ -51,6 +52,7 @@ def ideal_product(
     prohibit: Annotated[Sequence[str], CONDITIONS] = (),
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> MarketResult:
     """Find the product, or line of products, with the highest share, revenue or profit."""
     simulator = replace(simulator, seed=seed)

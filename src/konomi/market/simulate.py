@@ -18,6 +18,7 @@ from konomi.core.options import (
     FILE,
     TEXT,
     Jobs,
+    Scheduler,
     Seed,
 )
 from konomi.core.result import Contents, Note, Result, View, finding, reading
@@ -48,6 +49,7 @@ def simulate(
     focus: Annotated[str | None, TEXT] = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> MarketResult:
     """Simulate a market of products under any fitted conjoint or choice model."""
     simulator = replace(simulator, seed=seed)

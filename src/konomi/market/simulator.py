@@ -27,7 +27,7 @@ from konomi.core.options import (
     one_of,
     real_number,
 )
-from konomi.core.parallel import each
+from konomi.core.parallel import apart
 from konomi.core.result import Note, Origin, Result, caution, read_result, reading
 from konomi.io.read import read_with
 from konomi.io.sources import open_table
@@ -176,7 +176,7 @@ class Simulator:
         groups = self.utilities.sample.weights[None] if groups is None else groups
         makers = self.utilities.replicates(groups, self.seed)
         return np.array(
-            each(lambda make: measure(self.rule.prepared(make(), REPLICATE_UNITS)), makers)
+            apart(lambda make: measure(self.rule.prepared(make(), REPLICATE_UNITS)), makers)
         )
 
     def plain_market(self, products: Products, rule: Rule | None = None) -> Market:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from konomi.core.arrays import Floats
-from konomi.core.parallel import each
+from konomi.core.parallel import apart
 from konomi.numerics.quasi_newton import Maxima
 
 FIRST_STARTS, MOST_STARTS = 30, 120
@@ -32,7 +32,7 @@ class Best(NamedTuple):
 
 def best_of(climb: Callable[[range], Maxima], numbers: range, together: int) -> Best:
     """`climb` runs the numbered starts in step, at most `together` of them at a time."""
-    found = each(climb, [numbers[at : at + together] for at in range(0, len(numbers), together)])
+    found = apart(climb, [numbers[at : at + together] for at in range(0, len(numbers), together)])
     points, values, _ = map(np.concatenate, zip(*found, strict=True))
     reached = int((values > values.max() - SAME_MAXIMUM).sum())
     return Best(points[values.argmax()], float(values.max()), len(numbers), reached)

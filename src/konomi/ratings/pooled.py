@@ -89,7 +89,7 @@ def _ordinal(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
 
 
 def _logit(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
-    coding, likelihood = answers.tasks.coding, Likelihood.of(answers.tasks, weights)
+    coding, likelihood = answers.tasks.coding, Likelihood.of_tasks(answers.tasks, weights)
     fit = fit_logit(likelihood, coding)
     if fit.separated:
         notes.append(caution("logit.firth", names=fit.runaway_names(coding)))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.arrays import Bools, Floats, Ints
-from konomi.core.parallel import each, heed_stop
+from konomi.core.parallel import apart, each, heed_stop
 from konomi.core.tags import stored
 from konomi.io.predictors import Sample
 from konomi.segments import splits
@@ -213,7 +213,7 @@ class Grower:
         )
         folds = self.sample.folds(FOLDS, seed)
         assert self._prepared and self.columns
-        whole, *others = each(
+        whole, *others = apart(
             self.grown, [every, *(every[folds != fold] for fold in range(folds.max() + 1))]
         )
         steps = np.unique([own for own in _strengths(whole) if own > 0])[::-1]

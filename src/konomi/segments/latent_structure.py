@@ -14,7 +14,16 @@ from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.figures import HeatMap, Lines, Series, values_of
 from konomi.core.messages import say
-from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, RANGE, Jobs, Seed, whole_number
+from konomi.core.options import (
+    COLUMN,
+    COLUMNS,
+    DEFAULT_SEED,
+    RANGE,
+    Jobs,
+    Scheduler,
+    Seed,
+    whole_number,
+)
 from konomi.core.parallel import heed_stop
 from konomi.core.progress import progress
 from konomi.core.result import Contents, View, caution, finding, reading
@@ -174,6 +183,7 @@ def latent_structure(
     weight: Annotated[str | None, COLUMN] = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> ScoringResult:
     """Fit each number of classes, and report the one with the best BIC.
 

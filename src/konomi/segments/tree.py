@@ -19,6 +19,7 @@ from konomi.core.options import (
     DEFAULT_SEED,
     TEXT,
     Jobs,
+    Scheduler,
     Seed,
     real_number,
     whole_number,
@@ -167,6 +168,7 @@ def tree(
     weight: Annotated[str | None, COLUMN] = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> ScoringResult:
     """A classification or regression tree.
 

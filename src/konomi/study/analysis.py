@@ -17,7 +17,7 @@ from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError
 from konomi.core.files import write_files
 from konomi.core.messages import say
-from konomi.core.options import FLAG, Jobs
+from konomi.core.options import FLAG, Jobs, Scheduler
 from konomi.core.progress import announce
 from konomi.core.result import SUFFIX, Contents, Result, View, finding, load
 from konomi.io.sources import EXAMPLE_PREFIX, file_content
@@ -109,7 +109,13 @@ class _Runner:
 
 
 @analysis
-def run(study: Study, *, reuse: Annotated[bool, FLAG] = True, jobs: Jobs = None) -> Result:
+def run(
+    study: Study,
+    *,
+    reuse: Annotated[bool, FLAG] = True,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> Result:
     """Check the whole file, run its analyses in order, and tell the study from plan to last
     result.
     """

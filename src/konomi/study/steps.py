@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from konomi import catalogue
-from konomi.core.analysis import all_parameters
+from konomi.core.analysis import stored_parameters
 from konomi.core.errors import KonomiError, pick, suggest
 from konomi.core.files import fenced
 from konomi.core.options import FILE, Parameter, convert_all, parameters_of
@@ -36,7 +36,7 @@ class Step:
     def inputs(self) -> Iterator[Any]:
         yield self.source
         for name, value in self.options.items():
-            if all_parameters(self.entry)[name].role is FILE:
+            if stored_parameters(self.entry)[name].role is FILE:
                 yield from value if isinstance(value, tuple) else [value]
 
 
@@ -118,7 +118,7 @@ class _Reader:
                     "analysis",
                 )
             ]
-        known = all_parameters(entry)
+        known = stored_parameters(entry)
         given = _named(study, place, given, ["analysis", "data", "title", *known])
         title, data = (
             str(given.pop("title", "")),

@@ -115,6 +115,7 @@ def _table(source: str) -> Table:
 
 @pages.get("/")
 def home() -> Any:
+    _space().get_ready()
     return flask.render_template(
         "home.html", files=_space().files(), runs=_space().runs(), examples=EXAMPLES
     )
@@ -245,6 +246,7 @@ def form(analysis: str) -> Any:
         )
     else:
         values = forms.guesses(entry, source, table, sources)
+    _space().get_ready()
     fields = forms.fields_of(entry, table, sources, values)
     return flask.render_template(
         "form.html", entry=entry, source=source, fields=fields, fault=fault, table=table

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from werkzeug.datastructures import MultiDict
 
 from konomi import catalogue
-from konomi.core.analysis import all_parameters
+from konomi.core.analysis import stored_parameters
 from konomi.core.errors import KonomiError
 from konomi.core.options import (
     COLUMN,
@@ -85,7 +85,7 @@ def guesses(
     found: dict[str, Any] = {}
     stem = PurePosixPath(source).stem.rpartition("_")[0]
     for name in (
-        {"cards", "design", "levels"} & all_parameters(entry).keys()
+        {"cards", "design", "levels"} & stored_parameters(entry).keys()
         if stem and entry.takes is not catalogue.STUDY
         else ()
     ):
@@ -107,7 +107,7 @@ def guesses(
         if entry.name in WANTS_GROUPS
         else free
     )
-    if fitting and "target" in all_parameters(entry) and entry.name != "manova":
+    if fitting and "target" in stored_parameters(entry) and entry.name != "manova":
         found["target"] = next(
             (c for word in OUTCOMES for c in fitting if word in bare_name(table.texts[c])),
             fitting[-1],
@@ -126,7 +126,7 @@ def fields_of(
         list[Field](),
     )
     pickable = table is not None and entry.takes is catalogue.TABLE
-    for name, parameter in all_parameters(entry).items():
+    for name, parameter in stored_parameters(entry).items():
         role, given = parameter.role, values.get(name, [])
         chosen = [str(own) for own in (given if isinstance(given, list) else [given])]
         choices: Sequence[str] = columns if role in (COLUMN, COLUMNS) else ()
@@ -159,7 +159,7 @@ def fields_of(
 
 def options_in(entry: catalogue.Entry, sent: "MultiDict[str, str]") -> dict[str, Any]:
     options: dict[str, Any] = {}
-    for name, parameter in all_parameters(entry).items():
+    for name, parameter in stored_parameters(entry).items():
         if ticked := sent.getlist(f"{name}[]"):
             options[name] = ticked
         elif text := sent.get(name, "").strip():
@@ -175,7 +175,7 @@ def options_in(entry: catalogue.Entry, sent: "MultiDict[str, str]") -> dict[str,
 
 
 def check(entry: catalogue.Entry, options: Mapping[str, Any], sources: Sequence[str]) -> None:
-    known = all_parameters(entry)
+    known = stored_parameters(entry)
     convert_all(options, known)
     for name in (
         name for name in options if known[name].role is FILE and options[name] not in sources

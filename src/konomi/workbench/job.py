@@ -3,6 +3,7 @@ folder.
 """
 
 import gc
+import importlib
 import os
 import sys
 import threading
@@ -19,6 +20,7 @@ from konomi.report import reproduce
 from konomi.workbench.workspace import RESULT, read_json, write_json
 
 EVERY = 0.25  # seconds between reports of progress
+USUAL_MODULES = ("konomi.choice.logit", "konomi.report.drawing", "scipy.optimize", "scipy.stats")
 
 
 def _worded(message: Message) -> dict[str, str]:
@@ -68,9 +70,14 @@ def _end_with_the_workbench() -> None:
 
 if __name__ == "__main__":
     gc.set_threshold(200_000)
+    name = None
+    if sys.argv[1] == "run":
+        for module in USUAL_MODULES:
+            importlib.import_module(module)
+        name = sys.stdin.readline().strip() or sys.exit()
     threading.Thread(target=_end_with_the_workbench, daemon=True).start()
     with only_within(Path.cwd(), EXAMPLES):
-        if sys.argv[1] == "run":
-            run(Path("runs", sys.argv[2]))
+        if name:
+            run(Path("runs", name))
         else:
             sys.exit(cli.run(sys.argv[1:]))

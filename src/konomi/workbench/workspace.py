@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -47,6 +48,7 @@ class Workspace:
             ) from error
         self._pool, self._lock = ThreadPoolExecutor(AT_ONCE), threading.RLock()
         self._jobs: dict[str, subprocess.Popen[bytes] | None] = {}
+        self._spare: subprocess.Popen[bytes] | None = None
         self.surveys: dict[str, tuple[subprocess.Popen[bytes], str]] = {}
 
     def __enter__(self) -> Self:
@@ -58,6 +60,9 @@ class Workspace:
         for name in list(self.surveys):
             self.stop_survey(name)
         self._pool.shutdown()
+        if self._spare:
+            with self._spare:
+                self._spare.kill()
         (self.folder / ".open.html").unlink(missing_ok=True)
 
     def fence(self) -> Any:
@@ -136,6 +141,11 @@ class Workspace:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "konomi.workbench.job", *words]
         return subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE, **settings)
 
+    def get_ready(self) -> None:
+        """Start the next job's process now, so that its imports are done before anyone waits."""
+        with self._lock:
+            self._spare = self._spare or self._process("run")
+
     def start(self, analysis: str, source: str, options: dict[str, Any], lang: str) -> str:
         now = datetime.now()
         name = f"{now:%Y%m%d-%H%M%S%f}"[:-3] + f"-{secrets.token_hex(2)}"
@@ -157,8 +167,13 @@ class Workspace:
             with self._lock:
                 if name not in self._jobs:
                     return
-                self._jobs[name] = process = self._process("run", name)
-            with process:
+                self.get_ready()
+                process, self._spare = self._spare, None
+                assert process and process.stdin
+                self._jobs[name] = process
+            with suppress(BrokenPipeError), process:
+                process.stdin.write(f"{name}\n".encode())
+                process.stdin.flush()
                 process.wait()
         finally:
             self._jobs.pop(name, None)

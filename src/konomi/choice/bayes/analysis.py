@@ -38,6 +38,7 @@ from konomi.core.options import (
     COLUMNS,
     DEFAULT_SEED,
     Jobs,
+    Scheduler,
     Seed,
     one_of,
     real_number,
@@ -101,6 +102,7 @@ def hierarchical_bayes(
     max_iterations: Annotated[int, Iterations] = MAX_ITERATIONS,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> HierarchicalBayesResult:
     """Fit a logit for each respondent, whose coefficients come from one normal population."""
     given = locals()

@@ -196,7 +196,7 @@ def fit_bayes(data: ChoiceData, settings: Settings) -> BayesFit:
     market = Market(scale, with_weights(named, weights), named.shape[1], weights)
 
     with progress(say("bayes.working"), 1) as advance:
-        likelihood = Likelihood.of(data.tasks, weights)
+        likelihood = Likelihood.of(data)
         centre = coordinates.from_coefficients @ fit_logit(likelihood, coding).beta
         lanes = Lanes.of(likelihood.blocks, scale.to_coefficients)
         model = Model(lanes, bounded, lanes.spread(market.covariates), prior)

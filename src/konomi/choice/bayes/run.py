@@ -10,7 +10,7 @@ from arviz_stats.base import array_stats
 from konomi.choice.bayes.chain import Chain, Metric, Model, metric_for
 from konomi.choice.bayes.market import Market
 from konomi.core.arrays import Floats, Singles
-from konomi.core.parallel import each
+from konomi.core.parallel import apart, each
 
 GOOD_RHAT, ENOUGH_ESS = 1.01, 400
 UNSETTLED_RHAT = 1.15  # above this, the draws so far count as warm-up
@@ -131,11 +131,14 @@ def _warm_up(model: Model, chains: list[Chain], advance: Callable[[float], None]
         information = latest if window < 2 else (information + latest) / 2
         metric = metric_for(model, information, np.mean([c.covariance for c in chains], axis=0))
 
-        def tune(chain: Chain, metric: Metric = metric, rates: Any = [tuning] * iterations) -> None:
+        def tuned(
+            chain: Chain, metric: Metric = metric, rates: Any = [tuning] * iterations
+        ) -> Chain:
             for rate in rates:
                 chain.advance(metric, rate)
+            return chain
 
-        each(tune, chains)
+        chains[:] = apart(tuned, chains)
         advance(0.02)
     return metric
 
@@ -163,12 +166,14 @@ def sample(
 
         def extend(
             record: Record, metric: Metric = metric, shares: Any = [share] * batches
-        ) -> None:
+        ) -> Record:
             for part in shares:
                 record.extend(metric)
                 advance(part)
+            return record
 
-        each(extend, records)
+        records = apart(extend, records)
+        chains = [record.chain for record in records]
         done, left = done + batches * BATCH, left / 2
         draws = _draws(records)
         rhat, ess = _diagnose(draws, contrasts)

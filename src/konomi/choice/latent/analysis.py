@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Annotated
 
@@ -19,13 +20,14 @@ from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import fit_logit
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.profiles import profile_variables
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.result import model_fields
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
-from konomi.core.options import COLUMNS, DEFAULT_SEED, RANGE, Jobs, Seed, whole_number
-from konomi.core.parallel import each
+from konomi.core.options import COLUMNS, DEFAULT_SEED, RANGE, Jobs, Scheduler, Seed, whole_number
+from konomi.core.parallel import apart
 from konomi.core.progress import progress
 from konomi.core.result import Note, caution, reading
 from konomi.numerics.inference import information_criteria
@@ -38,7 +40,7 @@ RESPONDENTS_A_CLASS, CHOICES_A_PARAMETER = 3, 2
 
 @analysis
 def latent_class(
-    data: ChoiceData,
+    data: Choices,
     *,
     classes: Annotated[Sequence[int], RANGE] = (),
     starts: Annotated[int | None, whole_number(1, 10_000)] = None,
@@ -48,12 +50,13 @@ def latent_class(
     cross_validate: Annotated[int | None, whole_number(2, 20)] = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> LatentClassResult:
     """Fit a latent class logit for each number of classes, and report the one with the best BIC."""
     notes = range_cautions(data.coding)
     drivers, standardised = read_covariates(data, covariates)
     variables = profile_variables(data, profile)
-    likelihood = Likelihood.of(data.tasks, data.people.weights)
+    likelihood = Likelihood.of(data).with_covariates(standardised)
     search = Search(likelihood, fit_logit(likelihood, data.coding), standardised, starts, seed)
     counts = _bearable(classes, search, notes)
     if select is not None and select not in counts:
@@ -66,9 +69,13 @@ def latent_class(
         search = replace(search, advance=advance)
         maxima = search.maxima(counts)
         pairs = list(product(counts, range(folds)))
-        held_out = each(lambda pair: search.held_out(*pair, folds), pairs)
+        held_out = apart(lambda pair: search.held_out(*pair, folds), pairs)
 
-    selection = pd.DataFrame([_criteria(found, data) for found in maxima])
+    tallies = data.parts.made(partial(LevelTallies.of, PartWorths.of(data.coding)))
+    solutions = {found.mixture.classes: solution_of(found, data, tallies) for found in maxima}
+    selection = pd.DataFrame(
+        [_criteria(found, solutions[found.mixture.classes].posteriors, data) for found in maxima]
+    )
     if folds:
         selection.insert(7, "cv_log_likelihood", np.reshape(held_out, (-1, folds)).sum(axis=1))
     selection["recommended"] = selection.index == selection["bic"].idxmin()
@@ -78,9 +85,7 @@ def latent_class(
     if starts is None:
         notes.append(reading("latent.starts", first=FIRST_STARTS, most=MOST_STARTS))
 
-    tallies = LevelTallies.of(data, PartWorths.of(data.coding))
-    solutions = {found.mixture.classes: solution_of(found, data, tallies) for found in maxima}
-    holdouts = {n: judge(data, own.own_tastes) for n, own in solutions.items() if data.held_out}
+    holdouts = {n: judge(data, own.own_tastes) for n, own in solutions.items() if data.has_holdout}
     if holdouts:
         selection["holdout_hit_rate"] = [own.mean("hits") for own in holdouts.values()]
     fits = ClassFits(
@@ -127,9 +132,9 @@ def _bearable(wanted: Sequence[int], search: Search, notes: list[Note]) -> list[
     return list(wanted or DEFAULT_CLASSES[:most])
 
 
-def _criteria(found: Maximum, data: ChoiceData) -> dict[str, float]:
+def _criteria(found: Maximum, posteriors: Floats, data: Choices) -> dict[str, float]:
     mixture, best = found.mixture, found.best
-    doubt = data.people.weights @ entr(found.curvature.posteriors).sum(axis=1) / len(data.people)
+    doubt = data.people.weights @ entr(posteriors).sum(axis=1) / len(data.people)
     criteria = information_criteria(best.value, mixture.parameters, data.counts)
     return {
         "classes": mixture.classes,

@@ -11,10 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from konomi.choice import kernel
-from konomi.choice.kernel import Block
-from konomi.choice.likelihood import Likelihood
+from konomi.choice.likelihood import Group, Likelihood
 from konomi.core.arrays import Floats
-from konomi.core.parallel import total
 
 
 def log_softmax(values: Floats) -> Floats:
@@ -25,12 +23,12 @@ def log_softmax(values: Floats) -> Floats:
 class Curvature(NamedTuple):
     information: Floats  # the negative Hessian
     scatter: Floats  # the sum of squares of respondents' weighted scores
-    posteriors: Floats
+    sizes: Floats  # the weight of each class's members
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    likelihood: Likelihood
+    likelihood: Likelihood  # whose groups hold their rows of `covariates`
     scale: Floats
     covariates: Floats  # a constant first; one row for each respondent, or one row for all
     classes: int
@@ -60,18 +58,15 @@ class Mixture:
             [(betas * self.scale).reshape(shape), membership.reshape(shape)], axis=-1
         )
 
-    def _covariates_of(self, block: Block) -> Floats:
-        return self.covariates[block.people] if len(self.covariates) > 1 else self.covariates
-
     def at_many(self, points: Floats) -> tuple[Floats, Floats]:
         """The log-likelihood and gradient at each row of `points`, in one pass."""
-        models, size = len(points), self.likelihood.size
+        models, size, classes = len(points), self.likelihood.size, self.classes
         betas, membership = self.split(points)
         lanes, used = kernel.to_lanes(betas.reshape(-1, size)), models * self.classes
 
         def priors_for(covariates: Floats) -> tuple[Floats, Floats]:
             logs = log_softmax(
-                (covariates @ membership.reshape(used, -1).T).reshape(-1, models, self.classes)
+                (covariates @ membership.reshape(used, -1).T).reshape(-1, models, classes)
             )
             padded = np.zeros((len(covariates), lanes.size // size))
             padded[:, :used] = logs.reshape(-1, used)
@@ -84,11 +79,11 @@ class Mixture:
 
         shared = priors_for(self.covariates) if len(self.covariates) == 1 else None
 
-        def of_block(block: Block) -> tuple[Floats, Floats, Floats]:
-            covariates, weights = self._covariates_of(block), self.likelihood.weights[block.people]
+        def of_group(group: Group) -> tuple[Floats, Floats, Floats]:
+            block, weights, covariates = group
             priors, logs = shared or priors_for(covariates)
             values, gradient, posteriors = kernel.mixtures(
-                block, lanes, logs, weights, self.classes, models
+                block, lanes, logs, weights, classes, models
             )
             return (
                 values,
@@ -96,7 +91,7 @@ class Mixture:
                 posteriors if shared else membership_gradient(covariates, priors, posteriors),
             )
 
-        values, gradient, of_membership = total(of_block, self.likelihood.blocks)
+        values, gradient, of_membership = self.likelihood.groups.total(of_group)
         if shared:
             of_membership = membership_gradient(self.covariates, shared[0], of_membership)
         of_tastes = kernel.from_lanes(gradient, used, size) / self.scale
@@ -106,37 +101,43 @@ class Mixture:
         """The exact observed information: what complete data would hold, less what is missing."""
         betas, membership = self.split(point)
         classes, size = betas.shape
-        posteriors = np.empty((len(self.likelihood.weights), classes))
+        scale, whole = self.scale, self.size
 
-        def of_block(block: Block) -> tuple[Floats, Floats]:
-            weights = self.likelihood.weights[block.people]
-            people = len(weights)
-            covariates = np.broadcast_to(self._covariates_of(block), (people, membership.shape[1]))
+        def of_group(group: Group) -> Curvature:
+            block, weights, people = group.block, group.weights, len(group.weights)
+            covariates = np.broadcast_to(group.covariates, (people, membership.shape[1]))
             log_priors = log_softmax(covariates @ membership.T)
             fits = [kernel.one_vector(block, beta, weights) for beta in betas]
             posterior = np.exp(log_softmax(log_priors + np.column_stack([fit[0] for fit in fits])))
-            posteriors[block.people] = posterior
             priors = np.exp(log_priors)
             rows = np.diff(block.stage_start[block.person_start] + block.person_start)
 
-            information, mean_score = (
-                np.zeros((self.size, self.size)),
-                np.zeros((people, self.size)),
-            )
+            information, mean_score = (np.zeros((whole, whole)), np.zeros((people, whole)))
             for index, (_, score, spread, _) in enumerate(fits):
-                own = np.r_[index * size : (index + 1) * size, self.taste_size : self.size]
+                own = np.r_[index * size : (index + 1) * size, betas.size : whole]
                 surprise = (np.eye(classes)[index] - priors)[:, :, None] * covariates[:, None]
-                scores = np.hstack([score / self.scale, surprise.reshape(people, -1)])
+                scores = np.hstack([score / scale, surprise.reshape(people, -1)])
                 share = posterior[:, index, None]
                 mean_score[:, own] += share * scores
                 part = -(scores * share * weights[:, None]).T @ scores
                 spread *= np.sqrt(share).repeat(rows, axis=0)
-                part[:size, :size] += spread.T @ spread / np.outer(self.scale, self.scale)
+                part[:size, :size] += spread.T @ spread / np.outer(scale, scale)
                 moves = scores[:, size:]
                 part[size:, size:] += (moves * (priors[:, index] * weights)[:, None]).T @ moves
                 information[np.ix_(own, own)] += part
             weighted = mean_score * weights[:, None]
-            return information + weighted.T @ mean_score, weighted.T @ weighted
+            return Curvature(
+                information + weighted.T @ mean_score, weighted.T @ weighted, weights @ posterior
+            )
 
-        information, scatter = total(of_block, self.likelihood.blocks)
-        return Curvature(information, scatter, posteriors)
+        return Curvature(*self.likelihood.groups.total(of_group))
+
+    def posteriors(self, point: Floats) -> Floats:
+        """Each respondent's probability of each class, given their choices."""
+        betas, membership = self.split(point)
+
+        def of_group(group: Group) -> Floats:
+            fits = [kernel.one_vector(group.block, beta, group.weights)[0] for beta in betas]
+            return np.exp(log_softmax(group.covariates @ membership.T + np.column_stack(fits)))
+
+        return np.concatenate(self.likelihood.groups.each(of_group))

@@ -11,7 +11,7 @@ from konomi.choice.latent.mixture import Curvature, Mixture
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import LogitFit
 from konomi.core.arrays import Floats
-from konomi.core.parallel import each
+from konomi.core.parallel import apart
 from konomi.numerics.linear import inverse, root_inverse
 from konomi.numerics.quasi_newton import Maxima, maximise
 from konomi.numerics.starts import FIRST_STARTS, SAME_MAXIMUM, Best, best_of, until_repeated
@@ -112,7 +112,7 @@ class Search:
     def maxima(self, counts: Sequence[int]) -> list[Maximum]:
         mixtures = {count: self.mixture(count) for count in counts}
         longest_first = sorted(counts, reverse=True)  # so that the threads end together
-        found = each(lambda count: self._explore(mixtures[count]), longest_first)
+        found = apart(lambda count: self._explore(mixtures[count]), longest_first)
         maxima: dict[int, Maximum] = {}
         for count, best in zip(longest_first[::-1], found[::-1], strict=True):
             mixture = mixtures[count]
@@ -145,7 +145,7 @@ class Search:
             if gain < 1e-4 and found.converged[0]:
                 break
 
-        order = np.argsort(-self.likelihood.weights @ curvature.posteriors, kind="stable")
+        order = np.argsort(-curvature.sizes, kind="stable")
         columns = np.concatenate(
             [
                 part.reshape(classes, -1)[order].ravel()
@@ -154,7 +154,7 @@ class Search:
         )
         square = np.ix_(columns, columns)
         curvature = Curvature(
-            curvature.information[square], curvature.scatter[square], curvature.posteriors[:, order]
+            curvature.information[square], curvature.scatter[square], curvature.sizes[order]
         )
         return Maximum(
             mixture, best._replace(point=point[columns]), curvature, whiten, bool(gain < 1e-4)
@@ -167,7 +167,7 @@ class Search:
 
         def on(people: np.ndarray) -> Mixture:
             return replace(
-                self.mixture(classes), likelihood=replace(self.likelihood, weights=weights * people)
+                self.mixture(classes), likelihood=self.likelihood.with_weights(weights * people)
             )
 
         best = self._explore(on(~inside))

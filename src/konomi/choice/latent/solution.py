@@ -8,9 +8,10 @@ import numpy as np
 from konomi.choice.latent.mixture import log_softmax
 from konomi.choice.latent.search import Maximum
 from konomi.choice.part_worths import PartWorths
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices, Part
 from konomi.choice.tastes import Tastes
 from konomi.core.arrays import Bools, Floats
+from konomi.core.kept import Kept
 from konomi.core.messages import NONE
 from konomi.core.tags import stored
 from konomi.numerics.inference import Estimate
@@ -111,8 +112,9 @@ class Solution:
         return contrasts
 
 
-def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> Solution:
-    mixture, (information, scatter, posteriors) = found.mixture, found.curvature
+def solution_of(found: Maximum, data: Choices, tallies: Kept["LevelTallies"]) -> Solution:
+    mixture, (information, scatter, _) = found.mixture, found.curvature
+    posteriors = mixture.posteriors(found.best.point)
     betas, membership = mixture.split(found.best.point)
     values, axes = np.linalg.eigh(found.whiten.T @ information @ found.whiten)
     axes = found.whiten @ axes
@@ -135,7 +137,10 @@ def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> So
     slopes -= np.einsum(
         "ik,il,ic->klc", weighted, priors, mixture.covariates, optimize=len(priors) > 1
     )
-    members = (posteriors * data.people.weights[:, None]).T
+    chosen, passed_over = tallies.total(
+        lambda own, members: (members.T @ own.chosen, members.T @ own.passed_over),
+        posteriors * data.people.weights[:, None],
+    )
     return Solution(
         betas=betas,
         membership=membership,
@@ -147,8 +152,8 @@ def solution_of(found: Maximum, data: ChoiceData, tallies: "LevelTallies") -> So
             [np.zeros((len(betas), betas.size)), slopes.reshape(len(betas), -1)]
         ),
         posteriors=posteriors,
-        chosen=members @ tallies.chosen,
-        passed_over=members @ tallies.passed_over,
+        chosen=chosen,
+        passed_over=passed_over,
     )
 
 
@@ -158,10 +163,11 @@ class LevelTallies:
 
     chosen: Floats
     passed_over: Floats
+    people: slice
 
     @classmethod
-    def of(cls, data: ChoiceData, worths: PartWorths) -> "LevelTallies":
-        offers, people = data.tasks.offers, len(data.people)
+    def of(cls, worths: PartWorths, part: Part) -> list["LevelTallies"]:
+        tasks, offers, people = part.tasks, part.tasks.offers, len(part.weights)
         chosen, passed_over = np.zeros((2, people, len(worths.points)))
         task, first = offers.spread(np.arange(len(offers.row))), offers.rank == 1
 
@@ -172,13 +178,13 @@ class LevelTallies:
             won &= shown.sum(axis=1, keepdims=True) > 1  # with no other level, it was no choice
             for counts, marks in ((chosen, won), (passed_over, shown & ~won)):
                 counts[:, rows] = np.add.reduceat(
-                    marks[:, :-1], data.tasks.person_start[:-1], dtype=float
+                    marks[:, :-1], tasks.person_start[:-1], dtype=float
                 )
 
         for name, rows in worths.rows.items():
-            attribute, values = data.coding.attributes[name], data.tasks.values[name]
+            attribute, values = tasks.coding.attributes[name], tasks.values[name]
             if attribute.levels or attribute.is_binary:
                 tally(offers.of_products(np.nan_to_num(values, nan=-1).astype(int), -1), rows)
-        if NONE in data.coding.attributes:
+        if NONE in tasks.coding.attributes:
             tally(offers.is_none - 1, slice(len(worths.points) - 1, len(worths.points)))
-        return cls(chosen, passed_over)
+        return [cls(chosen, passed_over, part.people)]

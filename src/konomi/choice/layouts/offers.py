@@ -13,7 +13,7 @@ from konomi.core.messages import Message, say
 from konomi.core.result import Note
 from konomi.io import cells
 from konomi.io.table import Table
-from konomi.io.values import Levels, label
+from konomi.io.values import Levels, label, sorted_ids
 
 NO_PRODUCT = -1  # the None alternative
 MOST_ALTERNATIVES = 1000
@@ -27,13 +27,10 @@ class Ids(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, column: str, parameter: str) -> "Ids":
-        codes, values = pd.factorize(table[column], sort=True)
+        codes, values = sorted_ids(table[column])
         if codes.min() < 0:
             cells.require_filled(table, column, parameter)
-        values = pd.Index(values.to_numpy())
-        if pd.api.types.is_float_dtype(values) and (values % 1 == 0).all():
-            values = values.astype(np.int64)
-        return cls(codes.astype(np.int32), values)
+        return cls(codes, values)
 
     @classmethod
     def counting(cls, count: int) -> "Ids":

@@ -24,6 +24,7 @@ from konomi.core.options import (
     DEFAULT_SEED,
     RANGE,
     Jobs,
+    Scheduler,
     Seed,
     as_flag,
     one_of,
@@ -56,6 +57,7 @@ def maxdiff(
     max_iterations: Annotated[int, Iterations] = MAX_ITERATIONS,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> MaxDiffResult:
     """Score items from best and worst choices: by default with hierarchical Bayes."""
     method = method or (CLASSES if classes or select else BAYES)

@@ -18,7 +18,7 @@ from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.population import Population, Reported, add_correlations
 from konomi.choice.price import Price, upgrades
-from konomi.choice.read import ChoiceData
+from konomi.choice.read import Choices
 from konomi.choice.result import model_fields
 from konomi.choice.tastes import Tastes
 from konomi.choice.utilities import REPLICATES, Utilities, spaced_draws
@@ -27,7 +27,16 @@ from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
-from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, FLAG, Jobs, Seed, whole_number
+from konomi.core.options import (
+    COLUMN,
+    COLUMNS,
+    DEFAULT_SEED,
+    FLAG,
+    Jobs,
+    Scheduler,
+    Seed,
+    whole_number,
+)
 from konomi.core.progress import progress
 from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
@@ -76,7 +85,7 @@ class MixedLogitResult(IndividualResult):
 
 @analysis
 def mixed_logit(
-    data: ChoiceData,
+    data: Choices,
     *,
     fixed: Annotated[Sequence[str], COLUMNS] = (),
     positive: Annotated[Sequence[str], COLUMNS] = (),
@@ -88,6 +97,7 @@ def mixed_logit(
     draws: Annotated[int | None, whole_number(32, 2**17)] = None,
     seed: Seed = DEFAULT_SEED,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> MixedLogitResult:
     """Fit a logit whose coefficients vary between people, by simulated maximum likelihood."""
     coding, contents, worths = data.coding, Contents(), PartWorths.of(data.coding)
@@ -102,7 +112,7 @@ def mixed_logit(
         )
     starts = starts or (CURVED_STARTS if model.log_signs.any() else 1)
     with progress(say("mixed.working"), 1) as advance:
-        likelihood = Likelihood.of(data.tasks, data.people.weights)
+        likelihood = Likelihood.of(data)
         pooled = fit_logit(likelihood, coding)
         if pooled.separated:
             raise KonomiError("mixed.separated", "attributes", names=pooled.runaway_names(coding))
@@ -110,8 +120,9 @@ def mixed_logit(
         kept = draws_to_keep(len(data.people), coding.size)
         respondents = Respondents.of(data, *fit.simulation.individuals(fit.point, kept))
 
-    scatter = fit.at.scores.T @ fit.at.scores
-    errors = uncertainty(fit.point, fit.covariance, scatter, len(data.people), contents.notes)
+    errors = uncertainty(
+        fit.point, fit.covariance, fit.at.scatter, len(data.people), contents.notes
+    )
     stats = {
         **data.counts,
         "parameters": model.parameters,

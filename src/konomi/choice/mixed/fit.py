@@ -11,7 +11,7 @@ from konomi.choice.mixed.model import MixedModel
 from konomi.choice.mixed.simulation import Evaluation, Simulation
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
-from konomi.core.parallel import each
+from konomi.core.parallel import apart
 from konomi.numerics.inference import jacobian
 from konomi.numerics.quasi_newton import maximise
 
@@ -36,7 +36,7 @@ class MixedFit(NamedTuple):
 
     @property
     def log_likelihood(self) -> float:
-        return float(self.at.values.sum())
+        return float(self.at.value)
 
 
 def _power_of_two(least: float) -> int:
@@ -72,8 +72,8 @@ def fit_mixed(
         advance(0.5 / starts)
         return simulation, point, at
 
-    found = each(from_start, range(starts))
-    values = np.array([at.values.sum() for *_, at in found])
+    found = apart(from_start, range(starts))
+    values = np.array([at.value for *_, at in found])
     simulation, point, at = found[values.argmax()]
     reached = int((values > values.max() - 0.5 - 3 * at.value_error).sum())
     for _ in range(MOST_ROUNDS):
@@ -134,19 +134,19 @@ def _climb(
 ) -> tuple[Floats, Evaluation]:
     """BFGS with the draws held, from the given inverse curvature or else the BHHH matrix."""
     best, best_point = at or simulation.at(point), point
-    start, trusted = best.values.sum(), 1.3 * best.value_error + 0.1
+    start, trusted = best.value, 1.3 * best.value_error + 0.1
     if covariance is None:
-        covariance = np.linalg.inv(best.scores.T @ best.scores + np.eye(len(point)))
+        covariance = np.linalg.inv(best.scatter + np.eye(len(point)))
 
     def objective(points: Floats) -> tuple[Floats, Floats]:
         nonlocal best, best_point
         found = best if (points[0] == best_point).all() else simulation.at(points[0])
-        rise = max(found.values.sum() - start, 0)
+        rise = max(found.value - start, 0)
         if not found.value_error < trusted + 0.2 * rise:  # the draws have been left behind
             return np.full(1, -np.inf), np.zeros_like(points)
-        if found.values.sum() > best.values.sum():
+        if found.value > best.value:
             best, best_point = found, points[0].copy()
-        return found.values.sum()[None], found.scores.sum(axis=0)[None]
+        return np.array([found.value]), found.gradient[None]
 
     maximise(objective, point[None], covariance, tolerance, passes)
     return best_point, best
@@ -158,7 +158,7 @@ def _settle(simulation: Simulation, point: Floats) -> tuple[Simulation, Floats]:
         simulation = simulation.adapted(point)
         before = simulation.at(point)
         point, at = _climb(simulation, point, None, 0.1, 8, before)
-        gain = (at.values - before.values).sum()
+        gain = at.value - before.value
         if gain < ROUGH_GAIN + at.value_error / 2 or np.abs(point).max() > LARGEST_ESTIMATE:
             break
     return simulation, point
@@ -176,6 +176,6 @@ def _error(at: Evaluation, influence: Floats, errors: Floats) -> float:
 
     A simulated log-likelihood is too low by half its variance, and the bias is the pull of that.
     """
-    pulls = at.score_errors @ influence.T
-    squares = (pulls**2).sum(axis=0) + (at.value_errors @ pulls) ** 2
+    noise = ((influence @ at.score_noise) * influence).sum(axis=1).clip(min=0)
+    squares = noise + (influence @ at.shared_noise) ** 2
     return float((np.sqrt(squares) / errors.clip(min=1e-9)).max())
