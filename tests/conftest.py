@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 from werkzeug.serving import make_server
 
+from tests.cases import cases  # noqa: F401
+
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 settings.register_profile(

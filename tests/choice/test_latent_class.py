@@ -181,3 +181,12 @@ def test_bad_covariates_are_named(frame):
 def test_saved_segments_become_a_subgroup(fit, frame, tmp_path):
     second = ko.logit(frame, respondents=fit.save(tmp_path / "fit.konomi"), where="class=2")
     assert second.stats["respondents"] == fit.tables["shares"]["respondents"][1]
+
+
+def test_starts_that_first_climb_on_a_sample_reach_the_same_maximum(monkeypatch):
+    frame = segmented(1500)
+    whole = ko.latent_class(frame, classes=2).stats
+    monkeypatch.setattr("konomi.choice.latent.search.PILOT_PEOPLE", 300)
+    piloted = ko.latent_class(frame, classes=2).stats
+    assert piloted["log_likelihood"] == pytest.approx(whole["log_likelihood"], abs=1e-5)
+    assert piloted["reached_best"] >= whole["reached_best"]

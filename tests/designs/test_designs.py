@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import konomi as ko
-from tests.support import refused, text_of
+from tests.support import offers, refused, text_of
 
 CARS = {
     "engine": ["petrol", "hybrid", "electric"],
@@ -365,3 +365,12 @@ def test_a_form_of_maxdiff_sets_matches_its_design(lang, tmp_path):
     )
     scores = ko.maxdiff(export, design=out / "tables/design.csv", method="counts").tables["scores"]
     assert (scores["item"].iloc[0], scores["item"].iloc[-1]) == ("a", "g")
+
+
+def test_with_no_versions_each_respondent_s_tasks_are_one():
+    shown = offers(400, 4).drop(columns="price")
+    as_versions = shown.rename(columns={"respondent": "version"})
+    assert (
+        ko.check_design(shown).to_dict()["tables"]
+        == ko.check_design(as_versions).to_dict()["tables"]
+    )

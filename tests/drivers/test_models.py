@@ -234,3 +234,21 @@ def test_published_quantification(shared):
     assert numbers(ko.quantification_3(file, columns="A1,A2,A3"), "eigenvalues", "eigenvalue")[
         :3
     ] == pytest.approx([0.49466, 0.42424, 0.34571], abs=1e-5)
+
+
+def test_a_variable_in_an_interaction_is_judged_alike_from_any_baseline_or_zero():
+    frame, options = (
+        people(),
+        {"target": "spend", "interactions": "sex*region,sex*taste", "columns": "sex"},
+    )
+    usual = ko.regression(frame, **options).tables["importance"]
+    moved = ko.regression(
+        frame.assign(taste=frame["taste"] + 50), baseline=["region=west", "sex=m"], **options
+    )
+    pd.testing.assert_frame_equal(moved.tables["importance"], usual)
+
+
+def test_survey_weights_are_no_variable_but_a_product_s_weight_is():
+    frame = people()[["q1", "q2", "q3", "w"]].rename(columns={"w": "weight"})
+    assert len(ko.pca(frame).tables["loadings"]) == 3
+    assert len(ko.pca(frame.assign(weight=frame["weight"] * 900)).tables["loadings"]) == 4

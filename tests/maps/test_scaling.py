@@ -218,3 +218,12 @@ def test_breakfast_does_not_collapse(shared):
     assert np.median(distances.std(axis=1) / distances.mean(axis=1)) > 0.35
     assert 0.4 < ideals.std() / fit.places.std() < 2.5
     assert fit.stats["r_squared"] > 0.75
+
+
+def test_products_names_may_stand_in_any_column():
+    frame = images()
+    means = frame.groupby("product")[["q1", "q5"]].mean().reset_index()
+    first, last = (
+        ko.prefmap(ko.positioning(frame), properties=own) for own in (means, means.iloc[:, ::-1])
+    )
+    assert last.stats["r_squared"] == pytest.approx(first.stats["r_squared"])

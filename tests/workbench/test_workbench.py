@@ -11,7 +11,6 @@ from konomi import catalogue
 from konomi.workbench.app import create_app
 from konomi.workbench.workspace import Workspace
 from tests.support import choices, people
-from tests.test_catalogue import cases  # noqa: F401
 
 OWN = {"Origin": "http://localhost"}
 
@@ -141,7 +140,7 @@ def test_from_attributes_through_the_questionnaire_to_a_deck(page, browser, spac
 
 
 @pytest.mark.parametrize("name", catalogue.ANALYSES)
-def test_every_form_gives_what_python_gives(name, cases, page, space):  # noqa: F811
+def test_every_form_gives_what_python_gives(name, cases, page, space):
     _, file, options = cases[name]
     for own in Path(file).parent.glob("*.*"):
         if own.is_file():

@@ -16,7 +16,6 @@ from konomi.io.table import Table
 from konomi.io.values import Levels, quantity
 
 MOST_LEVELS = 200
-LARGEST_VALUE = 1e100
 RARER_THAN = 20  # times, beside the commonest level
 
 Kind = Literal["linear", "categorical", None]
@@ -95,9 +94,6 @@ def _refuse_misspelling(table: Table, column: str, found: Levels) -> None:
 def _linear(table: Table, column: str, unit: str) -> Variable:
     values = cells.numbers(table, column, "categorical", "choice.or_categorical")
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    if max(-low, high) > LARGEST_VALUE:
-        place = table.place(cells.first(np.abs(values) > LARGEST_VALUE), column)
-        raise KonomiError("choice.huge_value", place=place)
     binary = (low, high) == (0, 1) and not ((values > 0) & (values < 1)).any()
     attribute = Attribute(
         name=column,

@@ -5,6 +5,7 @@ Everything that workers hold is the result of a pure task, so Dask remakes what 
 
 import pickle
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -70,10 +71,13 @@ class Cluster:
         pickled = cloudpickle.dumps(function)
         return dask.delayed(_on_worker, pure=False)(konomi.__version__, pickled, *inputs)
 
-    def keep(self, function: Callable[..., Any], *inputs: Any) -> Any:
-        """Start a function of other kept results."""
-        pickled = cloudpickle.dumps(function)
-        return self.client.submit(_on_worker, konomi.__version__, pickled, *inputs, pure=False)
+    def keep(self, function: Callable[..., Any], *inputs: Any, kind: str = "read") -> Any:
+        """Start a function of other kept results.
+
+        Dask learns how long each `kind` takes, and so does not move data for a short task.
+        """
+        pickled, key = cloudpickle.dumps(function), f"konomi_{kind}-{uuid.uuid4().hex}"
+        return self.client.submit(_on_worker, konomi.__version__, pickled, *inputs, key=key)
 
     def keep_all(self, recipes: list[Any]) -> list[Any]:
         return list(self.client.compute(recipes))
@@ -97,7 +101,9 @@ class Cluster:
 
     def each(self, function: Callable[[T], U], pieces: Sequence[T]) -> list[U]:
         shared = self.keep(lambda: function)  # it may hold the data, so it travels once
-        return self.results([self.keep(lambda call, own=own: call(own), shared) for own in pieces])
+        return self.results(
+            [self.keep(lambda call, own=own: call(own), shared, kind="apart") for own in pieces]
+        )
 
 
 class KeptByWorkers(Kept[T]):
@@ -117,6 +123,7 @@ class KeptByWorkers(Kept[T]):
                     method, function=with_rows(function, rows_of(by_person, people), people.start)
                 ),
                 kept,
+                kind=method.__name__,
             )
             for kept, people in self._items
         ]

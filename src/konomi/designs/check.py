@@ -51,6 +51,8 @@ def check_design(
         table.find(task, "task", names.TASK),
         table.find(version, "version", names.VERSION),
     )
+    if task and not version and (who := table.codebook.respondent) != task:
+        version = who  # each respondent saw tasks of their own
     concept = table.find(None, "", (*names.ALTERNATIVE, *names.POSITION))
     marker, held = names.held_out_cards(table)
     if (

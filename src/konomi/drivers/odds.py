@@ -104,7 +104,7 @@ def _fitted(
             hidden=("low", "high"),
         ),
     )
-    tests = term_tests(terms, found)
+    tests = term_tests(sample, terms, x, found)
     contents.add_table("tests", tests, View(say("tables.tests")))
 
     slopes = coefficients[:size].assign(

@@ -74,9 +74,15 @@ def coefficient_table(
     return pd.DataFrame(names, columns=["term", "level"]).assign(**found.each()._asdict())
 
 
-def term_tests(terms: Terms, found: Estimate) -> pd.DataFrame:
+def term_tests(sample: Sample, terms: Terms, x: Floats, found: Estimate) -> pd.DataFrame:
+    """A variable in an interaction is tested for its average effect."""
+    contrasts, size = np.eye(len(found.values)), x.shape[1]
+    if any(len(term) > 1 for term in terms.spans):
+        centred = terms.centred(sample)
+        centred -= centred.mean(axis=0)
+        contrasts[:size, :size] = inverse(centred.T @ centred) @ (centred.T @ x)
     rows = [
-        (terms.name(term), len(span), found.wald_p(np.eye(len(found.values))[span]))
+        (terms.name(term), len(span), found.wald_p(contrasts[span]))
         for term, span in terms.spans.items()
     ]
     return pd.DataFrame(rows, columns=["term", "df", "p_value"])
@@ -248,8 +254,9 @@ def regression(
     else:
         contents.notes.append(finding("model.explains_nothing", target=name))
     if terms.columns:
-        shares, exact = selection.shapley(scatter, list(terms.spans.values()), seed)
-        drivers = term_tests(terms, found).assign(
+        centred = scatter_of(np.hstack([terms.centred(sample), y]), sample.weights)
+        shares, exact = selection.shapley(centred, list(terms.spans.values()), seed)
+        drivers = term_tests(sample, terms, x, found).assign(
             r_squared_share=shares, importance=shares / max(shares.sum(), 1e-300)
         )
         _add_drivers(

@@ -94,6 +94,14 @@ class Terms:
     def matrix(self, values: Sequence[Floats]) -> Floats:
         return self.crossed([self.coded(at, own) for at, own in enumerate(values)])
 
+    def centred(self, sample: Sample) -> Floats:
+        """The same model, with each term taken at the average of what it interacts with.
+
+        A term's test and its share then depend on no reference level, and on no number's zero.
+        """
+        parts = [self.coded(at, own.values) for at, own in enumerate(sample.variables)]
+        return self.crossed([own - np.average(own, 0, sample.weights) for own in parts])
+
     def read(self, table: Table) -> Floats:
         """New rows need only the variables that are in a term."""
         used = {at for term in self.terms for at in term}

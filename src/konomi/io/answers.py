@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -82,8 +83,8 @@ class Answers:
     @property
     def origin(self) -> Origin:
         frames = [
-            self.wide().frame,
-            *(self.long(own).frame for own in self.asked if own.has_tasks and own.pages),
+            self.wide.frame,
+            *(own.frame for own in self.tasks.values()),
         ]
         return Origin(
             self.source,
@@ -109,6 +110,7 @@ class Answers:
             Origin(),
         )
 
+    @cached_property
     def wide(self) -> Table:
         """A row for each respondent."""
         columns: dict[str, Any] = {str(name): own for name, own in self.people.items()}
@@ -133,6 +135,10 @@ class Answers:
             multiple |= {own.name: tuple(names)} if question["type"] == "multiple" else {}
             labels |= {own.name: question["text"]} if names == [own.name] else {}
         return self._table(pd.DataFrame(columns), scales=scales, multiple=multiple, labels=labels)
+
+    @cached_property
+    def tasks(self) -> dict[str, Table]:
+        return {own.name: self.long(own) for own in self.asked if own.has_tasks and own.pages}
 
     def long(self, own: Asked) -> Table:
         """A row for each product or item of each task, with the respondent's other answers
@@ -162,7 +168,7 @@ class Answers:
                     }
                 records.append(keys | product)
                 rows.append(row)
-        frame, wide = pd.DataFrame(records), self.wide()
+        frame, wide = pd.DataFrame(records), self.wide
         for name, levels in own.question["levels"].items():
             frame[name] = pd.Categorical(
                 frame.get(name, [None] * len(frame)), levels
@@ -193,7 +199,7 @@ class Answers:
         if self.people.empty:
             raise KonomiError("survey.no_answers", file=self.name)
         if question is None and not kinds:
-            return self.wide()
+            return self.wide
         if not fitting:
             raise KonomiError("survey.no_tasks", file=self.name, kinds=list(kinds or TASKS))
         if question is None and len(fitting) > 1:

@@ -22,6 +22,7 @@ from konomi.io.values import (
 from konomi.io.wording import means_no_answer
 
 MOST_UNIT_LEVELS, MOST_SCALE_POINTS = 9, 12
+LARGEST_VALUE = 1e60  # its fourth power is still finite
 RARE = 0.03  # a share of rows too small to be a level that someone designed
 
 
@@ -49,7 +50,7 @@ def numbers(table: Table, column: str, parameter: str, remedy: str = "word.nothi
     cells, decimal = table[column], table.codebook.decimal
     if pd.api.types.is_numeric_dtype(cells):
         values = floats(cells)
-        wrong = np.isinf(values)
+        wrong = np.abs(values) > LARGEST_VALUE
     elif scale := table.codebook.scales.get(column):
         points, found = {level_key(w): n for w, n in scale.points.items()}, levels(table, column)
         return np.asarray(found.mapped((points[level_key(name)] for name in found.names), np.nan))
@@ -67,7 +68,7 @@ def numbers(table: Table, column: str, parameter: str, remedy: str = "word.nothi
         blank = found.mapped(
             (not a and is_blank(n) for a, n in zip(amounts, found.names, strict=True)), True
         )
-        wrong = ~np.isfinite(values) & ~blank
+        wrong = ~(np.abs(values) <= LARGEST_VALUE) & ~blank
         words = "" not in units and len(units) == sum(map(bool, amounts)) != 1
         if wrong.any() and words and 1 < len(amounts) <= MOST_SCALE_POINTS:
             raise KonomiError(
@@ -78,6 +79,8 @@ def numbers(table: Table, column: str, parameter: str, remedy: str = "word.nothi
                 remedy=say(remedy, column=column),
             )
     if wrong.any():
+        if np.isfinite(values[first(wrong)]):
+            raise KonomiError("io.huge_value", parameter, place=table.place(first(wrong), column))
         value = str(cells.iloc[first(wrong)])
         other_mark = "," if decimal == "." else "."
         misread = quantity(value, other_mark) and not quantity(value, decimal)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
+from konomi.core.messages import NO_ANSWER
 from konomi.core.result import Note, caution, reading
 from konomi.io import cells
 from konomi.io.headings import bare_name
@@ -33,6 +34,7 @@ NUMBERING = (
     "サンプル番号",
 )
 SAMPLE, RARE = 2000, 0.1
+WEIGHT_NAMES = ("weight", "weights", "wt", "wgt", "ウェイト", "ウエイト")
 
 
 def is_number(table: Table, column: str) -> bool:
@@ -81,7 +83,7 @@ def row_labels(table: Table) -> tuple[str | None, list[str]]:
     if column := table.codebook.respondent or (
         first if leads and table[first].notna().all() else None
     ):
-        return column, [label(value) for value in table[column].tolist()]
+        return column, [NO_ANSWER if pd.isna(own) else label(own) for own in table[column].tolist()]
     rows = table.codebook.rows
     if table.codebook.from_file:
         return None, list(
@@ -138,10 +140,14 @@ def usable_columns(
         notes.append(
             reading("measures.not_numbers" if numbers_only else "measures.not_usable", columns=left)
         )
-    if unused := [
-        column for column in kept if bare_name(column) in ("weight", "wt", "ウェイト", "ウエイト")
-    ]:
-        notes.append(caution("measures.weight_as_variable", column=unused[0]))
+    for column in [own for own in kept if bare_name(own) in WEIGHT_NAMES]:
+        # A product's weight is a variable. Survey weights are positive, and average about 1.
+        own = table[column]
+        if own.dtype.kind == "f" and own.min() >= 0 and 0.7 < own.mean() < 1.4:
+            kept.remove(column)
+            notes.append(caution("choice.unweighted", column=column))
+        else:
+            notes.append(caution("measures.weight_as_variable", column=column))
     return kept
 
 
@@ -207,9 +213,6 @@ def numbers_of(table: Table, names: Sequence[str], parameter: str = "columns") -
     values = np.empty((len(table), len(names)), order="F")
     for at, name in enumerate(names):
         values[:, at] = cells.numbers(table, name, parameter)
-    if (huge := np.abs(values) > 1e100).any():
-        row, at = np.argwhere(huge)[0]
-        raise KonomiError("choice.huge_value", parameter, place=table.place(row, names[at]))
     return values
 
 

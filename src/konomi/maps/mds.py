@@ -114,11 +114,13 @@ def _best(
     if classical:
         return Configuration(first, stress.stress_of(scaling, first)), 1
 
+    # An object's random start follows from its distances, and not from its row or its name.
+    far = squareform(np.nan_to_num(scaling.data[0]), checks=False).sum(axis=0)
+    place = np.argsort(np.argsort((far / far.max()).round(10), kind="stable"))
+
     def from_start(number: int) -> Configuration:
-        return stress.fit_from(
-            scaling,
-            np.random.default_rng([seed, number]).standard_normal(first.shape) if number else first,
-        )
+        noise = np.random.default_rng([seed, number]).standard_normal(first.shape)
+        return stress.fit_from(scaling, noise[place] if number else first)
 
     found = each(from_start, range(starts))
     best = min(found, key=lambda own: round(own.stress, 6))

@@ -11,7 +11,8 @@ from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.messages import say
 from konomi.core.options import COLUMNS, DEFAULT_SEED, FILE, FLAG, Seed, one_of
 from konomi.core.result import Contents, Result, caution, finding, reading
-from konomi.io.measures import row_labels
+from konomi.io import cells
+from konomi.io.measures import is_number, row_labels
 from konomi.io.sources import open_table
 from konomi.io.table import Table
 from konomi.maps.open_space import add_open_space
@@ -45,10 +46,15 @@ def prefmap(
             continue
         table = open_table(source)
         own = set(map(fold, names))
-        in_rows = len(own & set(map(fold, table.columns))) > len(
-            own & {*map(fold, row_labels(table)[1]), *map(fold, table[table.columns[0]])}
+        matches = {
+            c: len(own & set(map(fold, cells.levels(table, c).names)))
+            for c in table.columns
+            if c == table.columns[0] or not is_number(table, c)
+        }
+        in_rows = len(own & set(map(fold, table.columns))) > max(
+            len(own & set(map(fold, row_labels(table)[1]))), *matches.values()
         )
-        table = table if in_rows else _named_by_first(table)
+        table = table if in_rows else _named_by(table, max(matches, key=matches.__getitem__))
         answer = response if kind == "judges" else "rating"
         found = read_preferences(
             table, columns, "rows" if in_rows else "columns", answer, contents.notes
@@ -88,10 +94,10 @@ def prefmap(
     )
 
 
-def _named_by_first(table: Table) -> Table:
+def _named_by(table: Table, column: str) -> Table:
     """Products may be named by numbers, as wavelengths are."""
     if row_labels(table)[0] or (
         not table.codebook.from_file and table.codebook.rows.dtype.kind != "i"
     ):
         return table
-    return replace(table, codebook=replace(table.codebook, respondent=table.columns[0]))
+    return replace(table, codebook=replace(table.codebook, respondent=column))

@@ -21,7 +21,7 @@ class Square(NamedTuple):
         worst = np.unravel_index(gaps.argmax(), gaps.shape)
         return (
             (int(worst[0]), int(worst[1]))
-            if gaps[worst] > 1e-6 * np.nanmax(np.abs(self.values))
+            if gaps[worst] > 1e-6 * np.abs(np.nan_to_num(self.values)).max()
             else None
         )
 

@@ -39,7 +39,9 @@ def read_items(
         if common and common[0][1] > 1:
             columns = [c for c in free if c in scales and scales[c].ends == common[0][0]]
         else:
-            tops = {c: table[c].quantile(0.9) for c in free if table[c].dtype.kind in "if"}
+            tops = {
+                c: table[c].quantile(0.9, "higher") for c in free if table[c].dtype.kind in "if"
+            }
             narrow = [c for c, top in tops.items() if top <= WIDEST]
             columns = narrow if 2 * len(narrow) >= len(free) else free
         if not columns:

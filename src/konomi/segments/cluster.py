@@ -57,6 +57,17 @@ class CentreScorer:
         return pd.DataFrame({"predicted": nearest, "distance": gaps.min(axis=1)})
 
 
+def _merges(space: Distances, method: Any) -> Floats:
+    """Ratings tie often. Rows go in rounded and sorted, so that their order settles no tie."""
+    unit = 2.0 ** np.frexp(np.abs(space.rows).max())[1]
+    rows = (space.rows / unit).round(12) * unit
+    order = np.lexsort(rows.T[::-1])
+    merges = hierarchy.linkage(replace(space, rows=rows[order]).among(), method)
+    number = np.append(order, len(order) + np.arange(len(merges)))
+    merges[:, :2] = np.sort(number[merges[:, :2].astype(int)], axis=1)
+    return merges
+
+
 def _cut(merges: Floats, count: int, weights: Floats) -> Ints:
     """By the order of the merges, since a centroid's may come lower than the one before.
 
@@ -118,7 +129,7 @@ def cluster(
             own.labels for own in kmeans.for_each_count(space.rows, weights, counts, seed, starts)
         ]
     else:
-        merges = hierarchy.linkage(space.among(), method)  # type: ignore[arg-type]
+        merges = _merges(space, method)
         partitions = [_cut(merges, count, weights) for count in counts]
     widths = np.array(
         each(lambda labels: kmeans.silhouette(space.rows, labels, space.metric), partitions)

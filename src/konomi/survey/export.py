@@ -41,10 +41,9 @@ def read_store(source: Any, **options: Any) -> Collected:
 def export(store: Collected) -> Result:
     """A row for each respondent, and a long table for each question that has tasks."""
     found, contents, title = store.found, Contents(), say("survey.export_title")
-    tables = {"answers": found.wide().frame}
-    for own in (own for own in found.asked if own.has_tasks and own.pages):
-        long = found.long(own)
-        tables["tasks_" + re.sub(r"\W+", "_", own.name).strip("_")] = long.frame.drop(
+    tables = {"answers": found.wide.frame}
+    for question, long in found.tasks.items():
+        tables["tasks_" + re.sub(r"\W+", "_", question).strip("_")] = long.frame.drop(
             columns=list(long.codebook.joined)
         )
     for name, table in tables.items():

@@ -21,6 +21,7 @@ START_TOLERANCE, FINAL_TOLERANCE = 1e-5, 1e-9
 STEP_STRETCH = 2.5
 LANES_TOGETHER = 160
 FLATTEST = 1e-9
+PILOT_PEOPLE, LEAST_SAVING = 10_000, 4
 
 
 class Maximum(NamedTuple):
@@ -68,21 +69,37 @@ class Search:
         matrix[tastes, tastes] = np.kron(np.eye(mixture.classes), of_tastes)
         return matrix
 
-    def _climb(self, mixture: Mixture, starts: Floats) -> Maxima:
+    def _climb(self, mixture: Mixture, starts: Floats, stretch: float = STEP_STRETCH) -> Maxima:
         scale, people = self.pooled.scale, len(self.likelihood.weights)
         guess = self._for_each_class(
             mixture, self._pooled_covariance * np.outer(scale, scale), 1 / people
         )
-        return maximise(
-            mixture.at_many, starts, guess * mixture.classes * STEP_STRETCH, START_TOLERANCE
+        return maximise(mixture.at_many, starts, guess * mixture.classes * stretch, START_TOLERANCE)
+
+    def _climb_far(self, mixture: Mixture, starts: Floats) -> Maxima:
+        """In a large panel, starts first climb on a sample, and those that meet there go on as
+        one.
+        """
+        likelihood = mixture.likelihood
+        step = min(len(likelihood.weights) // PILOT_PEOPLE, len(likelihood.groups))
+        if step < LEAST_SAVING:
+            return self._climb(mixture, starts)
+        groups = likelihood.groups.every(step)
+        pilot = replace(mixture, likelihood=replace(likelihood, groups=groups))
+        points, values, _ = self._climb(
+            pilot, starts, STEP_STRETCH * len(likelihood.groups) / len(groups)
         )
+        leader = (np.abs(values[:, None] - values) < SAME_MAXIMUM).argmax(axis=1)
+        leaders, followed = np.unique(leader, return_inverse=True)
+        points, values, converged = self._climb(mixture, points[leaders])
+        return Maxima(points[followed], values[followed], converged[followed])
 
     def _explore(self, mixture: Mixture, numbers: range | None = None) -> Best:
         """The best of the numbered random starts: by default, the first round."""
         planned = 1 if mixture.classes == 1 else self.starts or FIRST_STARTS
 
         def climb(some: range) -> Maxima:
-            found = self._climb(mixture, np.array([self._start(mixture, n) for n in some]))
+            found = self._climb_far(mixture, np.array([self._start(mixture, n) for n in some]))
             self.advance(0 if numbers else mixture.classes * len(some) / planned)
             return found
 
