@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from konomi.core.messages import say
-
-LOOPBACK = "127.0.0.1"
+from konomi.survey import LOOPBACK
 
 
 def _new(path: str, example: bool) -> None:
@@ -17,26 +16,9 @@ def _new(path: str, example: bool) -> None:
 
 
 def _survey(file: str, host: str, port: int, test: bool) -> None:
-    from konomi.survey.listening import listening
-    from konomi.survey.server import create_app, store_path
+    from konomi.survey.server import serve
 
-    path = Path(file).expanduser()
-    server = listening(
-        create_app(path, test),
-        host,
-        port,
-        connection_limit=4000,
-        backlog=4000,
-        max_request_body_size=2**20,
-    )
-    click.echo(
-        say(
-            "survey.serving",
-            address=f"http://{host}:{getattr(server, 'effective_port', port)}/",
-            file=store_path(path, test),
-        )
-    )
-    server.run()
+    serve(Path(file).expanduser(), host, port, test)
 
 
 def _app(folder: str, port: int, browser: bool) -> None:

@@ -124,12 +124,10 @@ class Result:
     notes: tuple[Note, ...]
     attachments: Mapping[str, Attachment] = field(default_factory=dict)
     captions: Mapping[str, str] = field(default_factory=dict)  # what reports call some columns
-    scales: Mapping[str, Mapping[str, float]] = field(
-        default_factory=dict
-    )  # the numbers behind words
-    options_of: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # multiple-answer questions
+    # The numbers behind words.
+    scales: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    # Multiple-answer questions.
+    options_of: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     chapters: Mapping[str, "Result"] = field(default_factory=dict)  # a study's analyses
     provenance: Provenance = Provenance()
 

@@ -133,7 +133,8 @@ def associations(
         )
     )
     contents.notes.append(finding("tables.clear_count", count=len(clear), whole=len(found)))
-    contents.notes += [reading("tables.repeated")] * (sample.people is not None)
+    if sample.people is not None:
+        contents.notes.append(reading("tables.repeated"))
     title, caption = say("tables.associations", target=name), say("tables.associations_caption")
     contents.figures["strength"] = Bars(
         title=title,

@@ -16,7 +16,7 @@ from konomi.core.messages import CONSTANT, OTHER, say
 from konomi.core.options import TEXT
 from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
-from konomi.drivers.regression import (
+from konomi.drivers.linear_model import (
     MOST_BARS,
     MOST_FINDINGS,
     Baseline,

@@ -88,9 +88,8 @@ def raked(table: Table, margins: Sequence[str], weights: Floats, contents: Conte
             high=weights.max(),
         )
     )
-    contents.notes += [caution("tables.heavy_weights", high=weights.max())] * bool(
-        weights.max() > HEAVY
-    )
+    if weights.max() > HEAVY:
+        contents.notes.append(caution("tables.heavy_weights", high=weights.max()))
     return weights
 
 

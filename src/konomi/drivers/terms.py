@@ -235,7 +235,8 @@ def trusted(
     if sample.people is None and not (sample.weighted and np.ptp(sample.weights) > 1e-12):
         return Estimate(values, ordinary, df)
     sums = sums_by(scores, np.arange(len(sample)) if sample.people is None else sample.people)
-    notes += [reading("model.robust")] if sample.people is None else []
+    if sample.people is None:
+        notes.append(reading("model.robust"))
     found = uncertainty(
         values, ordinary, sums.T @ sums, len(sums), [] if sample.people is None else notes
     ).trusted

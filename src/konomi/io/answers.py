@@ -309,7 +309,8 @@ def read_answers(path: Path, everyone: bool = False) -> Answers:
             **{name: statuses[name] for name in (COMPLETE, ACTIVE, SCREENED, QUOTA)},
         )
     ]
-    notes += [reading("survey.only_complete")] * (len(people) < statuses.total())
+    if len(people) < statuses.total():
+        notes.append(reading("survey.only_complete"))
     if reworded := [own.name for own in wordings.values() if own.name != own.question["name"]]:
         notes.append(caution("survey.reworded", names=reworded))
     return Answers(

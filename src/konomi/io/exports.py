@@ -180,7 +180,8 @@ def _without_screened(table: Table, names: Mapping[str, str]) -> Table:
             out |= found.mapped(
                 (bool(pattern.fullmatch(codes.get(n, bare_name(n)))) for n in found.names), False
             )
-        reasons += [say(f"export.{reason}", count=out.sum() - before)] * bool(out.sum() > before)
+        if out.sum() > before:
+            reasons.append(say(f"export.{reason}", count=out.sum() - before))
     if out.all():  # a file of nothing else is a trial run, which its owner means to look at
         return table.noting(caution("export.only_trials", reasons=reasons))
     return (

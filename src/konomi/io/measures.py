@@ -229,10 +229,10 @@ def read_measures(
     )
     weights = row_weights(table, weight)
     notes += scale_notes(table, names)
-    notes += [reading("choice.weighted", column=weight)] if weight else []
-    notes += (
-        [caution("measures.zero_weight", count=(weights == 0).sum())] if not weights.all() else []
-    )
+    if weight:
+        notes.append(reading("choice.weighted", column=weight))
+    if not weights.all():
+        notes.append(caution("measures.zero_weight", count=(weights == 0).sum()))
     return Measures(
         numbers_of(table, names), names, labels, weights, np.ones(len(table), bool)
     ).keeping(weights > 0)

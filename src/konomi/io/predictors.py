@@ -204,15 +204,18 @@ def read_sample(
             for n in names
             if (n in codes or not is_number(table, n)) and table[n].nunique() > USUAL_LEVELS
         ]
-        notes += [caution("sample.crowded", columns=crowded, limit=USUAL_LEVELS)] * bool(crowded)
+        if crowded:
+            notes.append(caution("sample.crowded", columns=crowded, limit=USUAL_LEVELS))
         names = [name for name in names if name not in crowded]
     variables = each(lambda name: read_variable(table, name, name in codes), names)
     weights = row_weights(table, weight)
-    notes += [reading("choice.weighted", column=weight)] * bool(weight)
+    if weight:
+        notes.append(reading("choice.weighted", column=weight))
     notes += scale_notes(table, [own.name for own in (*wanted, *variables) if not own.levels])
 
     kept = weights > 0
-    notes += [caution("measures.zero_weight", count=(~kept).sum())] * (not kept.all())
+    if not kept.all():
+        notes.append(caution("measures.zero_weight", count=(~kept).sum()))
     for own in wanted:
         if (lost := kept & np.isnan(own.values)).any():
             notes.append(caution("sample.no_target", count=lost.sum(), column=own.name))
@@ -265,9 +268,8 @@ def require_number(sample: Sample) -> Floats:
     """The targets, a column each."""
     for own in sample.targets:
         if own.levels:
-            cells.numbers(
-                sample.table, own.name, "target"
-            )  # it names the cell, or asks for the order
+            # It names the cell, or asks for the order.
+            cells.numbers(sample.table, own.name, "target")
             raise KonomiError("sample.target_is_category", "target", column=own.name)
     return np.column_stack([own.values for own in sample.targets])
 

@@ -120,9 +120,8 @@ def scored(fit: ScoringResult, rows: Any) -> Result:
             series=(Series(title, values_of(shares)),),
             style="0%",
         )
-    contents.notes += [caution("sample.not_predicted", count=len(found) - len(known))] * (
-        len(known) < len(found)
-    )
+    if len(known) < len(found):
+        contents.notes.append(caution("sample.not_predicted", count=len(found) - len(known)))
     contents.notes.append(reading("choice.predicted_with", title=fit.title))
     contents.add_table("predictions", found, chance_view(found, title, "summary"))
     return Result(title=title, stats={"rows": len(found)}, **contents.fields(table.codebook.notes))

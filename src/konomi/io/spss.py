@@ -68,7 +68,8 @@ def read_spss(content: bytes, name: str, encoding: str | None) -> tuple[pd.DataF
                 table[column], words, about.variable_measure[column], notes, reordered
             )
             scales |= {column: scale} if scale else {}
-    notes += [caution("export.codes_out_of_order", column=reordered)] * bool(reordered)
+    if reordered:
+        notes.append(caution("export.codes_out_of_order", column=reordered))
     whole = [
         c
         for c in table.columns
@@ -102,13 +103,14 @@ def _labelled(
     }
     unknown = {code for code, text in words.items() if wording.means_no_answer(text)}
     if 2 * len((seen - unknown) & words.keys()) <= len(seen - unknown):
-        notes += [
-            reading(
-                "export.unknown_codes",
-                column=cells.name,
-                codes=[words[c] for c in sorted(seen & unknown)],
+        if seen & unknown:
+            notes.append(
+                reading(
+                    "export.unknown_codes",
+                    column=cells.name,
+                    codes=[words[c] for c in sorted(seen & unknown)],
+                )
             )
-        ] * bool(seen & unknown)
         return cells.mask(cells.isin(unknown)), None
     named = {code: words.get(code, label(code)) for code in sorted(seen | words.keys())}
     keys = list(map(level_key, named.values()))

@@ -62,14 +62,12 @@ class Codebook:
     notes: tuple[Note, ...] = ()
     first_row: int = 1  # the number in the file of the first row of data
     tool: str = ""  # the survey tool that wrote it
-    labels: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the question, where the name is a code
+    # The question, where the name is a code.
+    labels: Mapping[str, str] = field(default_factory=dict)
     parts: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # a grid's question and row
     scales: Mapping[str, Scale] = field(default_factory=dict)
-    multiple: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # each question's 0/1 columns
+    # Each question's 0/1 columns.
+    multiple: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     paperwork: tuple[str, ...] = ()  # such as time stamps, which no analysis takes by default
 
 

@@ -179,7 +179,8 @@ def read_correlations(
     if np.linalg.eigvalsh(matrix)[0] < -0.005 * len(names) ** 0.5:  # more than rounding explains
         raise KonomiError("map.impossible_correlations")
     notes.append(reading("map.read_correlations", count=len(names)))
-    notes += [caution("map.no_sample_size")] if size is None else []
+    if size is None:
+        notes.append(caution("map.no_sample_size"))
     return Correlations(names, matrix, np.zeros(len(names)), size, None)
 
 

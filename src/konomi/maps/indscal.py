@@ -126,7 +126,8 @@ def indscal(
             "low": leaning[:, 0].min(),
         }
         contents.notes.append(finding("mds.weights_differ", axis=own_axes.name(0), **ends))
-        contents.notes += [caution("mds.weights_alike")] * bool(leaning.std(axis=0).max() < ALIKE)
+        if leaning.std(axis=0).max() < ALIKE:
+            contents.notes.append(caution("mds.weights_alike"))
     contents.notes += [
         reading("mds.individual", level=say(f"status.{level}")),
         *[caution("map.not_converged")] * (not converged),

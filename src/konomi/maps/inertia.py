@@ -18,10 +18,6 @@ class Inertia(NamedTuple):
     standard: Floats
     masses: Floats
 
-    @property
-    def principal(self) -> Floats:
-        return self.standard * np.sqrt(self.eigenvalues)
-
 
 def inertia_of(counts: Any) -> Inertia:
     """Of a dense or sparse table with no empty row or column. Axes with no inertia are left out."""

@@ -8,6 +8,7 @@ import numpy as np
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
+from konomi.core.figures import Marks
 from konomi.core.messages import say
 from konomi.core.options import COLUMNS, DEFAULT_SEED, FLAG, Seed, one_of
 from konomi.core.parallel import heed_stop
@@ -118,6 +119,14 @@ def add_favourite(contents: Contents, found: Preferences, judges: Judges, places
     return firsts
 
 
+def add_products(
+    contents: Contents, names: list[str], axes: Axes, places: Floats, firsts: Floats
+) -> Marks:
+    table = axes.table({"product": names}, places, first_choice=firsts)
+    contents.add_table("coordinates", table, axes.view(say("mds.coordinates"), place="summary"))
+    return axes.marks("point", say("map.products_word"), places, names)
+
+
 @analysis
 def mdpref(
     table: Table,
@@ -168,12 +177,7 @@ def mdpref(
             after=after,
         )
     )
-    layers = [own_axes.marks("point", say("map.products_word"), places, found.products)]
-    contents.add_table(
-        "coordinates",
-        own_axes.table({"product": found.products}, places, first_choice=firsts),
-        own_axes.view(say("mds.coordinates"), place="summary"),
-    )
+    layers = [add_products(contents, found.products, own_axes, places, firsts)]
     layers += add_properties(contents, table, extra, found, own_axes, places, monotone, model)
     layers.append(
         own_axes.marks(

@@ -243,7 +243,8 @@ def mds(
         or (best.stress < 0.002 and len(np.unique((knots[1] / knots[1].max()).round(2))) < 6)
     ):
         contents.notes.append(caution("mds.degenerate"))
-    contents.notes += [caution("map.not_converged")] * (not best.converged)
+    if not best.converged:
+        contents.notes.append(caution("map.not_converged"))
     stats = {
         "objects": count,
         "dimensions": dimensions,

@@ -1,16 +1,15 @@
 """`positioning`: where products stand in people's minds, and which way preference points."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtri
 
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Bools, Floats, Ints
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
-from konomi.core.figures import Bars, Marks, Series, values_of
+from konomi.core.figures import Bars, Marks, Series
 from konomi.core.messages import Label, say
 from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, FLAG, Seed
 from konomi.core.result import Contents, Note, View, caution, finding, reading
@@ -22,14 +21,13 @@ from konomi.io.table import Table
 from konomi.io.values import Levels
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers
 from konomi.maps.correlations import Missing, of_measures
-from konomi.maps.open_space import Judges, add_open_space, arrows_to
+from konomi.maps.image_ratings import Ratings, Vector
+from konomi.maps.open_space import add_open_space, arrows_to
 from konomi.maps.pca import Count, Rotation, Solution, components_of
 from konomi.maps.result import MapResult, map_fields
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p
-from konomi.numerics.least_squares import fit_linear
-from konomi.numerics.linear import dependent_columns
 from konomi.numerics.rotation import NO_ROTATION
-from konomi.numerics.uncertainty import sums_by, uncertainty
+from konomi.numerics.uncertainty import sums_by
 
 PRODUCT = ("product", "brand", "object", "stimulus", "製品", "商品", "ブランド", "対象", "銘柄")
 PREFERENCE = (
@@ -43,94 +41,6 @@ PREFERENCE = (
     "購入意向",
 )
 MOST_PRODUCTS, MOST_GROUPS, MOST_CANDIDATES, MOST_BARS = 500, 12, 5, 40
-PRIOR_RATINGS = 2.0  # how many ratings the market's vector counts for, in a person's own
-
-
-class Vector(NamedTuple):
-    slopes: Estimate
-    r_squared: float
-
-
-@dataclass(frozen=True, eq=False)
-class Ratings:
-    """One entry for each row that was used."""
-
-    scores: Floats
-    product: Levels
-    person: Ints
-    weights: Floats
-    preference: Floats
-
-    def keeping(self, kept: Bools) -> "Ratings":
-        product = self.product._replace(codes=self.product.codes[kept])
-        return Ratings(
-            self.scores[kept],
-            product,
-            pd.factorize(self.person[kept])[0],
-            self.weights[kept],
-            self.preference[kept],
-        )
-
-    def positions(
-        self, shown: list[int]
-    ) -> tuple[Floats, Floats, Floats, list[tuple[float | None, ...]]]:
-        """Each product's mean, its standard errors, its respondents, and its 95% ellipse."""
-        count, size = len(self.product.names), self.scores.shape[1]
-        means, errors, people, ellipses = (
-            *np.full((2, count, size), np.nan),
-            np.zeros(count, int),
-            [],
-        )
-        for code in range(count):
-            own, root = self.keeping(self.product.codes == code), np.full((2, 2), np.nan)
-            if len(own.person):
-                share, people[code] = own.weights / own.weights.sum(), own.person.max() + 1
-                means[code], n = share @ own.scores, people[code]
-                parts = sums_by(share[:, None] * (own.scores - means[code]), own.person)
-                covariance = np.pad(parts.T @ parts * n / (n - 1 or np.nan), (0, 1))
-                errors[code] = np.sqrt(covariance.diagonal()[:-1])
-                if n > 2:  # Hotelling's region
-                    values, turn = np.linalg.eigh(
-                        covariance[np.ix_(shown, shown)]
-                        * 2
-                        * (n - 1)
-                        / (n - 2)
-                        * fdtri(2, n - 2, 1 - SIGNIFICANCE)
-                    )
-                    root = (turn * np.sqrt(values.clip(min=0))) @ turn.T
-            ellipses.append(values_of(root.ravel()[[0, 1, 3]]))
-        return means, errors, people, ellipses
-
-    def vector(self, notes: list[Note]) -> Vector | None:
-        own, size = self.keeping(~np.isnan(self.preference)), self.scores.shape[1]
-        if (
-            len(own.person) <= size + 1
-            or np.ptp(own.preference) == 0
-            or len(dependent_columns(np.atleast_2d(np.cov(own.scores.T))))
-        ):
-            return None
-        fit = fit_linear(own.scores, own.preference, own.weights / own.weights.mean())
-        sums = sums_by(fit.scores, own.person)
-        found = uncertainty(fit.values, fit.covariance, sums.T @ sums, len(sums), notes).trusted
-        return Vector(
-            Estimate(fit.values[:size], found.covariance[:size, :size], found.df), fit.r_squared
-        )
-
-    def judges(self, names: list[str], market: Floats) -> Judges:
-        """Each person's own slopes, from their own scores, drawn towards the market's."""
-        known = ~np.isnan(self.preference)
-        rows = np.column_stack([self.scores, self.preference - self.scores @ market])[known]
-        present, person = np.unique(self.person[known], return_inverse=True)
-        rows = rows - (sums_by(rows, person) / np.bincount(person)[:, None])[person]
-        products = np.stack(
-            [sums_by(rows[:, :-1] * column[:, None], person) for column in rows.T], axis=-1
-        )
-        own = np.linalg.solve(
-            products[..., :-1] + PRIOR_RATINGS * np.diag(self.scores.var(axis=0)),
-            products[..., -1:],
-        )
-        weights = np.bincount(person, self.weights[known]) / np.bincount(person)
-        return Judges.of_vectors([names[at] for at in present], market + own[..., 0], weights)
 
 
 @analysis
@@ -261,7 +171,8 @@ def _about_people(table: Table, person: Levels, notes: list[Note]) -> list[str]:
         .reset_index(drop=True)
         .equals(table[c].take(after).reset_index(drop=True))
     ]
-    notes += [reading("choice.people_variables", columns=steady)] if steady else []
+    if steady:
+        notes.append(reading("choice.people_variables", columns=steady))
     return steady
 
 

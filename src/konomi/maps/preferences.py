@@ -91,11 +91,8 @@ def read_preferences(
     values = np.ascontiguousarray(values[useful])
     if (unrated := np.isnan(values).all(axis=0)).any():
         raise KonomiError("map.unrated", "columns", name=products[int(unrated.argmax())])
-    notes += (
-        [caution("map.missing_ratings", count=np.isnan(values).sum())]
-        if np.isnan(values).any()
-        else []
-    )
+    if np.isnan(values).any():
+        notes.append(caution("map.missing_ratings", count=np.isnan(values).sum()))
     side = "rows" if in_rows else "columns"
     notes += [
         reading(f"map.judges_in_{side}", judges=len(values), products=len(products)),

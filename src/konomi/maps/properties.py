@@ -20,11 +20,8 @@ from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.scaling import ORDINAL, Scaling
 
 VECTOR, IDEAL, ANTI_IDEAL = "vector", "ideal_point", "anti_ideal_point"
-MOST_STEPS, MOST_FINDINGS, FURTHEST = (
-    2000,
-    8,
-    2.5,
-)  # an ideal point beyond this many radii is drawn as a vector
+# An ideal point beyond this many radii is drawn as a vector.
+MOST_STEPS, MOST_FINDINGS, FURTHEST = (2000, 8, 2.5)
 
 
 class Fit(NamedTuple):

@@ -236,12 +236,10 @@ def read_proximities(
             top=top or 0,
         )
     )
-    notes += (
-        [caution("mds.missing_pairs", count=np.isnan(values).sum())]
-        if np.isnan(values).any()
-        else []
-    )
-    notes += [reading("mds.symmetrised")] if symmetrise else []
+    if np.isnan(values).any():
+        notes.append(caution("mds.missing_pairs", count=np.isnan(values).sum()))
+    if symmetrise:
+        notes.append(reading("mds.symmetrised"))
     # People fill the diagonal of similarities with zeros too.
     sure = similarities is not None and not (similarities and zero_diagonal)
     return Proximities(

@@ -14,7 +14,7 @@ from konomi.core.result import Contents, caution, finding, reading
 from konomi.io.table import Table
 from konomi.maps import stress
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, Dimensions, flips
-from konomi.maps.mdpref import add_favourite, add_properties
+from konomi.maps.mdpref import add_favourite, add_products, add_properties
 from konomi.maps.mds import Starts, check_dimensions
 from konomi.maps.open_space import Judges, add_open_space
 from konomi.maps.preferences import JudgesIn, Response, read_preferences
@@ -114,12 +114,7 @@ def unfolding(
 
     firsts = add_favourite(contents, found, people, places)
     contents.notes.append(finding("map.unfolded", dimensions=dimensions, r_squared=fits.mean()))
-    layers = [own_axes.marks("point", say("map.products_word"), places, found.products)]
-    contents.add_table(
-        "coordinates",
-        own_axes.table({"product": found.products}, places, first_choice=firsts),
-        own_axes.view(say("mds.coordinates"), place="summary"),
-    )
+    layers = [add_products(contents, found.products, own_axes, places, firsts)]
     layers += add_properties(contents, table, extra, found, own_axes, places, False, model)
     layers.append(
         own_axes.marks(

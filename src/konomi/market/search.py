@@ -21,11 +21,8 @@ from konomi.market.shares import Market
 from konomi.market.space import Space
 from konomi.numerics import simd
 
-MOST_WORK, MOST_PRODUCTS, MOST_PARTIAL_LINES = (
-    2e11,
-    2e8,
-    4000,
-)  # products × units, for an exact answer
+# Products × units, for an exact answer.
+MOST_WORK, MOST_PRODUCTS, MOST_PARTIAL_LINES = (2e11, 2e8, 4000)
 STEP_WORK = 3e8  # up to here, a step of the local search tries every product
 SECOND_CELLS, FIRST_ROWS, PIECE_WORK = 2**21, 8, 2e8
 FINALISTS, STARTS, MOST_ROUNDS = 10, 12, 20

@@ -186,9 +186,8 @@ def _scatter(figure: Map) -> Chart:
     for layer, rim in rims:
         xs, ys = map(values_of, np.vstack([rim, rim[:1]]).T)
         traces.append(Trace("95%", ys, maps.colour_of(layer), xs, line=0.5, in_legend=False))
-    traces.sort(
-        key=lambda own: -len(own.x)
-    )  # LibreOffice loses a series that is shorter than a later one
+    # LibreOffice loses a series that is shorter than a later one.
+    traces.sort(key=lambda own: -len(own.x))
     return Chart(
         "scatter",
         traces,

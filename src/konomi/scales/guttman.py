@@ -61,11 +61,14 @@ def guttman(
         finding(f"attitude.{kind}", reproducibility=reproducibility, scalability=scalability)
     )
     contents.notes.append(finding("attitude.rungs", names=names, share=share @ ~errors.any(axis=1)))
-    contents.notes += [
-        finding(
-            "attitude.misfit", name=names[(share @ errors).argmax()], share=(share @ errors).max()
+    if errors.any():
+        contents.notes.append(
+            finding(
+                "attitude.misfit",
+                name=names[(share @ errors).argmax()],
+                share=(share @ errors).max(),
+            )
         )
-    ] * bool(errors.any())
     contents.notes.append(reading("attitude.guttman_read", count=len(marks)))
     contents.add_table(
         "items",

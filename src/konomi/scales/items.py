@@ -51,11 +51,8 @@ def read_items(
                 if table[c].nunique() > 2
             ]
             columns = worded[-1:]  # reading it asks for the order of its words
-        notes += (
-            [reading("likert.not_items", columns=rest)]
-            if (rest := [c for c in table.columns if c not in (*columns, *taken)])
-            else []
-        )
+        if rest := [c for c in table.columns if c not in (*columns, *taken)]:
+            notes.append(reading("likert.not_items", columns=rest))
     found = read_measures(table, columns, notes, weight, taken)
     if len(found.names) < 2 or np.isnan(found.values).all():
         raise KonomiError("measures.few_columns", "columns", count=len(found.names), least=2)

@@ -77,9 +77,8 @@ def laddering(
     ladders = [(owner, own) for owner, own in zip(owners, every, strict=True) if len(own) > 1]
     if not ladders:
         raise KonomiError("ladder.none", "columns")
-    contents.notes += [caution("ladder.short", count=len(every) - len(ladders))] * (
-        len(ladders) < len(every)
-    )
+    if len(ladders) < len(every):
+        contents.notes.append(caution("ladder.short", count=len(every) - len(ladders)))
 
     def tally(parts: Callable[[list[str]], Iterable[Any]]) -> Counter[Any]:
         return Counter(

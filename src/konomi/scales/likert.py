@@ -161,7 +161,8 @@ def likert(
             least=ends.iloc[0],
         )
     )
-    contents.notes += [reading("likert.reversed", names=turned, total=low + high)] * bool(turned)
+    if turned:
+        contents.notes.append(reading("likert.reversed", names=turned, total=low + high))
     stats = {
         "rows": len(whole.labels),
         "items": count,

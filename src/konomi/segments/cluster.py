@@ -173,9 +173,8 @@ def cluster(
             width=widths[best],
         )
     )
-    contents.notes += [caution("conjoint.weak_segments", width=widths[best])] * bool(
-        widths[best] < WEAK
-    )
+    if widths[best] < WEAK:
+        contents.notes.append(caution("conjoint.weak_segments", width=widths[best]))
     contents.notes.append(
         reading(
             "cluster.by_starts" if method == KMEANS else "cluster.by_merging",

@@ -133,11 +133,10 @@ def run(
             finding("study.part", part=title, text=own.message)
             for own in result.notes_of("finding")[:1]
         ]
-        contents.notes += (
-            [finding("study.design_needs", count=result.stats["respondents_needed"])]
-            if result.stats.get("respondents_needed")
-            else []
-        )
+        if result.stats.get("respondents_needed"):
+            contents.notes.append(
+                finding("study.design_needs", count=result.stats["respondents_needed"])
+            )
     table = pd.DataFrame(
         {
             "name": pd.Series(list(chapters), dtype="str"),

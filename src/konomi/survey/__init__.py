@@ -1,1 +1,3 @@
 """The questionnaire server."""
+
+LOOPBACK = "127.0.0.1"

@@ -9,9 +9,8 @@ from konomi.core.options import split_list
 from konomi.io.selection import COMPARISONS
 from konomi.io.values import quantity
 
-Condition = list[
-    tuple[str, str, Any]
-]  # all must hold: a question, a sign, and a number or some options
+# All must hold: a question, a sign, and a number or some options.
+Condition = list[tuple[str, str, Any]]
 
 
 def parsed(text: str, questions: Mapping[str, Mapping[str, Any]]) -> Condition:

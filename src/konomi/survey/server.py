@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import click
 import flask
 from flask import request
 
@@ -17,6 +18,7 @@ from konomi.core.messages import say, speaking
 from konomi.io import answers
 from konomi.io.study import read_study
 from konomi.scales.differential import poles
+from konomi.survey.listening import listening
 from konomi.survey.pages import answer_to
 from konomi.survey.questions import form_of
 from konomi.survey.store import Store
@@ -138,3 +140,13 @@ def create_app(study_file: Path, test: bool = False) -> flask.Flask:
         )
 
     return app
+
+
+def serve(study_file: Path, host: str, port: int, test: bool) -> None:
+    app = create_app(study_file, test)
+    server = listening(
+        app, host, port, connection_limit=4000, backlog=4000, max_request_body_size=2**20
+    )
+    address = f"http://{host}:{getattr(server, 'effective_port', port)}/"
+    click.echo(say("survey.serving", address=address, file=store_path(study_file, test)))
+    server.run()

@@ -10,13 +10,15 @@ import threading
 import time
 from pathlib import Path
 
-from konomi import catalogue, cli
+from konomi import catalogue
 from konomi.core.errors import KonomiError
 from konomi.core.files import only_within
 from konomi.core.messages import LANGUAGES, Message, say, speaking
 from konomi.core.progress import watcher
 from konomi.io.sources import EXAMPLES
 from konomi.report import reproduce
+from konomi.survey import LOOPBACK
+from konomi.survey.server import serve
 from konomi.workbench.workspace import RESULT, read_json, write_json
 
 EVERY = 0.25  # seconds between reports of progress
@@ -63,6 +65,14 @@ def run(folder: Path) -> None:
     write_json(folder / "ended.json", ended)
 
 
+def _questionnaire(source: str, lang: str, mode: str) -> None:
+    with speaking(lang):
+        try:
+            serve(Path(source), LOOPBACK, 0, mode == "test")
+        except KonomiError as error:
+            sys.exit(str(error))
+
+
 def _end_with_the_workbench() -> None:
     os.read(0, 1)  # the pipe closes when the workbench does, however it ends
     os._exit(1)
@@ -80,4 +90,4 @@ if __name__ == "__main__":
         if name:
             run(Path("runs", name))
         else:
-            sys.exit(cli.run(sys.argv[1:]))
+            _questionnaire(*sys.argv[2:])

@@ -193,11 +193,8 @@ class Workspace:
         process = self._process(
             "survey",
             source,
-            "--port",
-            "0",
-            "--lang",
             lang,
-            *["--test"] * test,
+            "test" if test else "live",
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

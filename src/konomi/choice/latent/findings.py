@@ -65,7 +65,8 @@ def class_findings(tables: ClassTables, choice_shares: pd.DataFrame | None) -> l
             own = choice_shares[choice_shares["class"] == index + 1]
             top = own.nlargest(2, "share")[["alternative", "share"]].to_numpy()
             goods = [say("latent.good", name=name, share=part) for name, part in top if part > 0.2]
-            sentences += [say("latent.buys", goods=goods)] if goods else []
+            if goods:
+                sentences.append(say("latent.buys", goods=goods))
         notes.append(finding("latent.class", number=index + 1, share=share, sentences=sentences))
     if solution.classes > 1:
         notes.append(finding("latent.certainty", share=solution.posteriors.max(axis=1).mean()))

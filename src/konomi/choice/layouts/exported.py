@@ -20,9 +20,8 @@ from konomi.io.values import label, natural_key
 _FIELD = re.compile(r"([A-Za-z])[-._](\d+)[-._](\d+)(?:[-._](\d+))?")
 _MODULE_FIELD = re.compile(r"(.+)\.(\d+)\.(\d+)_CBCONJOINT")
 
-Fields = dict[
-    tuple[int, int], list[tuple[str, str]]
-]  # by task and profile: what names a level, and its column
+# By task and profile: what names a level, and its column.
+Fields = dict[tuple[int, int], list[tuple[str, str]]]
 
 
 def as_usual(table: Table, options: ChoiceOptions) -> tuple[Table, ChoiceOptions]:
