@@ -22,6 +22,7 @@ from urllib.parse import urlencode
 import psutil
 
 KONOMI = str(Path(sys.executable).with_name("konomi"))
+DRAWING = []
 IN_PYTHON = """
 import json, sys, time
 import konomi as ko
@@ -72,7 +73,8 @@ def through_python(name, file, options, folder):
         [sys.executable, "-c", IN_PYTHON, json.dumps([name, file, options])], folder
     )
     fit, report = json.loads(output.splitlines()[-1])
-    return f"{fit:.2f} + {report:.1f}", peak
+    DRAWING.append(report)
+    return f"{fit + report:.1f}", peak
 
 
 def through_command(name, file, options, folder, **environment):
@@ -161,11 +163,7 @@ def main():
                     [runners[own] for own in ways if own in runners],
                 )
             )
-        heads = [
-            f"{people:,}: {way}"
-            for people in sizes
-            for way in (*(own for own in ways if own != "first"), "MB")
-        ]
+        heads = [head for people in sizes for head in (f"{people:,}", "MB")]
         heads += ["first run"] * ("first" in ways)
         print(
             f"Seed {given.seed}\n\n| analysis | {' | '.join(heads)} |\n|---{'|--:' * len(heads)}|"
@@ -178,12 +176,12 @@ def main():
                 try:
                     found = [own(name, *CASES[name](study), study.folder) for own in runners]
                     cells += [
-                        *(text for text, _ in found),
+                        " / ".join(text for text, _ in found),
                         f"{max(peak for _, peak in found):,.0f}",
                     ]
                 except RuntimeError as error:
                     print(name, study.people, error, file=sys.stderr)
-                    cells += ["refused"] + [""] * len(runners)
+                    cells += ["refused", ""]
             if "first" in ways:
                 with tempfile.TemporaryDirectory() as empty, suppress(RuntimeError):
                     cells.append(
@@ -196,6 +194,7 @@ def main():
                         )[0]
                     )
             print(f"| `{name.replace('_', '-')}` | {' | '.join(cells)} |", flush=True)
+        print(f"\nThe longest report took {max(DRAWING, default=0):.1f} s to draw.")
 
 
 if __name__ == "__main__":

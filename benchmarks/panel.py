@@ -86,7 +86,7 @@ def main(tasks=10_000_000, *names):
             "silence_logs": 40,
         }
         with (
-            LocalCluster(host="127.0.0.1", dashboard_address=None, **settings) as cluster,
+            LocalCluster(host="127.0.0.1", dashboard_address="127.0.0.1:0", **settings) as cluster,
             Client(cluster) as client,
         ):
             meter = Meter()

@@ -16,12 +16,12 @@ from konomi import cli
 from konomi.core import cluster
 from konomi.io import shuffle
 from konomi.io.sources import EXAMPLES
-from tests.support import people, refused, segmented
+from tests.support import assert_same_fit, offers, people, refused, segmented
 
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as own, Client(own) as found:
         yield found
 
@@ -123,6 +123,29 @@ def test_wide_data_in_named_folders_from_the_command_line(client, tmp_path, caps
     assert json.loads(capsys.readouterr().out)["stats"]["log_likelihood"] == pytest.approx(
         ko.logit(wide).stats["log_likelihood"]
     )
+
+
+def test_answers_to_a_design_with_text_ids_and_joined_weights(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(shuffle, "SMALLEST_PART", 40)
+    random, design = (
+        np.random.default_rng(0),
+        offers(30, 4).rename(columns={"respondent": "version"}),
+    )
+    answers = pd.DataFrame(
+        random.integers(1, 5, (200, 4)), columns=["q1", "q2", "q3", "q4"]
+    ).assign(respondent=[f"{number:03}" for number in range(200)], version=np.arange(200) // 7 + 1)
+    joined = answers[["respondent"]].assign(w=random.uniform(0.5, 2, 200))
+    options = {
+        "design": design,
+        "linear": "price",
+        "choice": "q*",
+        "respondents": joined,
+        "weight": "w",
+    }
+    folder = written(answers, tmp_path / "data")
+    spread, alone = (ko.logit(folder, scheduler=own, **options) for own in (client, None))
+    assert spread.sample.ids.equals(alone.sample.ids)
+    assert_same_fit(spread, alone)
 
 
 def test_a_killed_worker_changes_nothing(client, frame, tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 import io
 import re
+import shutil
 import time
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import konomi as ko
 from konomi import catalogue
 from konomi.workbench.app import create_app
 from konomi.workbench.workspace import Workspace
+from tests.cases import SAMPLES
 from tests.support import choices, people
 
 OWN = {"Origin": "http://localhost"}
@@ -177,3 +180,12 @@ def test_an_example_is_one_click(key, client, space):
     for kind in ("xlsx", "zip") if key == "students" else ():
         with client.get(f"/runs/{name}/report.{kind}") as response:
             assert response.data[:2] == b"PK"
+
+
+def test_a_folder_of_format_1_opens_whole(space, client):
+    shutil.copytree(SAMPLES / "workbench_v1", space.folder, dirs_exist_ok=True)
+    done, failed = space.runs()
+    assert done["title"]["en"] in unescape(client.get("/").text)
+    with client.get(f"/runs/{done['name']}/report.html") as report:
+        assert done["title"]["en"] in report.text
+    assert "has no level" in client.get(f"/runs/{failed['name']}", follow_redirects=True).text
