@@ -22,7 +22,10 @@ from tests.support import assert_same_fit, offers, people, refused, segmented
 @pytest.fixture(scope="module")
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **settings) as own, Client(own) as found:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **settings) as own,
+        Client(own, set_as_default=False) as found,
+    ):
         yield found
 
 
@@ -201,6 +204,14 @@ def test_an_unreachable_scheduler_is_a_quick_error(frame):
         with pytest.raises(ko.KonomiError, match="No Dask scheduler answers"):
             ko.logit(frame, scheduler=f"tcp://127.0.0.1:{taken.getsockname()[1]}")
     assert time.monotonic() - began < 15
+
+
+def test_a_study_runs_on_a_folder_and_sees_it_change(client, frame, tmp_path):
+    folder, study = written(frame, tmp_path / "data"), tmp_path / "study.toml"
+    study.write_text('[analyses.logit]\ndata = "data"')
+    assert ko.run(study, scheduler=client).chapters["logit"].stats["respondents"] == 240
+    frame.assign(respondent=frame["respondent"] + 240).to_parquet(folder / "later.parquet")
+    assert ko.run(study, scheduler=client).chapters["logit"].stats["respondents"] == 480
 
 
 def test_a_study_file_cannot_name_a_scheduler():

@@ -88,7 +88,9 @@ class Cluster:
             while True:
                 parallel.heed_stop()
                 try:
-                    distributed.wait(kept, LOOK_EVERY)
+                    for own in reversed(kept):
+                        if not own.done():
+                            own.exception(LOOK_EVERY)  # waits, whichever client is the default
                     return list(map(_opened, self.client.gather(kept)))
                 except TimeoutError:
                     manned = time.monotonic() if self.client.nthreads() else manned
@@ -150,12 +152,11 @@ def connected(scheduler: Any) -> Iterator[Cluster]:
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(scheduler, distributed.Client):
+            address = getattr(scheduler, "scheduler_address", str(scheduler))
             try:
-                client = distributed.Client(
-                    scheduler, set_as_default=False, timeout=CONNECT_SECONDS
-                )
-            except (OSError, ValueError, TypeError) as error:
-                raise KonomiError("cluster.unreachable", "scheduler", address=scheduler) from error
+                client = distributed.Client(address, set_as_default=False, timeout=CONNECT_SECONDS)
+            except (OSError, ValueError) as error:
+                raise KonomiError("cluster.unreachable", "scheduler", address=address) from error
             stack.callback(client.close, CONNECT_SECONDS)
         if client.status != "running":
             raise KonomiError("cluster.closed", "scheduler")

@@ -66,9 +66,11 @@ class _Runner:
         if not isinstance(given, str) or given.startswith(EXAMPLE_PREFIX):
             return given
         path = Path(given) if Path(given).exists() else Path(given.rpartition("#")[0])
-        return hashlib.sha256(
-            file_content(path / f"result{SUFFIX}" if path.is_dir() else path)
-        ).hexdigest()
+        if path.is_dir():  # it may be too large to read here
+            return [
+                (own, own.stat().st_size, own.stat().st_mtime_ns) for own in sorted(path.rglob("*"))
+            ]
+        return hashlib.sha256(file_content(path)).hexdigest()
 
     def _actual(self, given: Any) -> Any:
         if isinstance(given, Earlier):

@@ -153,7 +153,8 @@ class _Reader:
         """Reading is quick, and finds a misspelt column before an hour of fitting does."""
         reading = parameters_of(catalogue.resolve(step.entry.takes.options))
         options = {key: value for key, value in step.options.items() if key in reading}
-        if any(isinstance(own, Earlier | list) for own in step.inputs()):
+        is_folder = isinstance(step.source, str) and Path(step.source).is_dir()
+        if is_folder or any(isinstance(own, Earlier | list) for own in step.inputs()):
             return
         try:
             found = catalogue.resolve(step.entry.takes.reader)(step.source, **options)

@@ -18,6 +18,7 @@ from konomi.core.arrays import Floats
 from konomi.core.kept import Kept
 from konomi.core.result import Note, Origin, reading
 from konomi.io import shuffle
+from konomi.io.options import TableOptions
 from konomi.io.sources import open_table
 from konomi.io.table import Table
 
@@ -51,7 +52,7 @@ def _all_people(found: list[Found], ids: pd.Index) -> People:
     weights = np.concatenate([own.weights * own.mean_weight for own in parts])
     frame = pd.concat([own.variables.frame for own in parts], join="inner", ignore_index=True)
     # The numbers keep a respondent who answered nothing from being dropped as an empty row.
-    table = open_table(frame.assign(**{shuffle.PERSON: numbers}))
+    table = open_table(frame.assign(**{shuffle.PERSON: numbers}), TableOptions(keep_screened=True))
     book = replace(
         parts[0].variables.codebook,
         scales=table.codebook.scales,
