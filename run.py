@@ -17,7 +17,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 HOME = ROOT / ".venv"
 PROGRAMS = HOME / ("Scripts" if os.name == "nt" else "bin")
-EXTRAS = {"pytest": "test", "ruff": "lint", "mypy": "lint", "lint-imports": "lint"}
+EXTRAS = {
+    "pytest": "test",
+    "python": "test",
+    "ruff": "lint",
+    "mypy": "lint",
+    "lint-imports": "lint",
+}
 
 
 def set_up(extra):
