@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from konomi.choice.layouts import names
 from konomi.choice.layouts.offers import Ids
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, caution, reading
 from konomi.io import cells
 from konomi.io.headings import bare_name
+from konomi.io.measures import WEIGHT_NAMES
 from konomi.io.table import Table
 from konomi.io.values import label
 
@@ -74,7 +74,7 @@ def read_people(
         notes.append(reading("choice.people_variables", columns=list(frame.columns)))
     if weight_column:
         notes.append(reading("choice.weighted", column=weight_column))
-    elif unused := [column for column in frame.columns if bare_name(column) in names.WEIGHT]:
+    elif unused := [column for column in frame.columns if bare_name(column) in WEIGHT_NAMES]:
         notes.append(caution("choice.unweighted", column=unused[0]))
     codebook = replace(table.codebook, rows=table.codebook.rows[first_row[kept]])
     return People(

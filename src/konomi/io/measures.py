@@ -34,7 +34,7 @@ NUMBERING = (
     "サンプル番号",
 )
 SAMPLE, RARE = 2000, 0.1
-WEIGHT_NAMES = ("weight", "weights", "wt", "wgt", "ウェイト", "ウエイト")
+WEIGHT_NAMES = ("weight", "weights", "wt", "wgt", "ウェイト", "ウエイト", "重み")
 
 
 def is_number(table: Table, column: str) -> bool:

@@ -27,7 +27,6 @@ HOLDOUT = ("holdout", "heldout", "status", "ホールドアウト", "検証用")
 CHOICE = ("choice", "chosen", "selected", "response", "answer", "選択", "選択結果", "回答")
 VERSION = ("version", "block", "バージョン", "ブロック")
 AVAILABLE = ("available", "availability", "avail", "av", "offered", "利用可能")
-WEIGHT = ("weight", "weights", "wt", "ウェイト", "ウエイト", "重み")
 
 _NONE = re.compile(
     r"none(of\w+|option)?|neither|nothing|no(choice|purchase|buy)|optout|outside(good|option)?"
