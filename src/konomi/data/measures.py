@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from konomi.core.arrays import Bools, Floats
+from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.messages import NO_ANSWER
 from konomi.core.result import Note, caution, reading
@@ -69,8 +69,22 @@ def row_weights(table: Table) -> Floats:
     return weights / weights[weights > 0].mean()
 
 
-def effective_base(weights: Floats) -> float:
-    """Kish's: the size of an unweighted sample that is as precise."""
+def repeated_people(table: Table) -> Ints | None:
+    """Each row's respondent, numbered from 0, if some have several rows."""
+    if (column := table.codebook.respondent) is None or table[column].dropna().is_unique:
+        return None
+    codes = pd.factorize(table[column], sort=True)[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return codes if codes.max() > 0 else None
+
+
+def effective_base(weights: Floats, people: Ints | None = None) -> float:
+    """Kish's: the size of an unweighted sample that is as precise.
+
+    With `people`, it counts them and not their rows.
+    """
+    if people is not None:
+        weights = np.bincount(people, weights)
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
@@ -115,6 +129,7 @@ class Measures:
     labels: list[str]
     weights: Floats
     rows: Bools  # which of the table's these are
+    people: Ints | None = None  # each row's respondent, if some have several rows
 
     def keeping(self, kept: Bools) -> Self:
         if kept.all():
@@ -123,7 +138,10 @@ class Measures:
         rows[rows] = kept
         labels = [name for name, flag in zip(self.labels, kept, strict=True) if flag]
         weights = self.weights[kept] / (self.weights[kept].mean() if kept.any() else 1)
-        return replace(self, values=self.values[kept], labels=labels, weights=weights, rows=rows)
+        people = None if self.people is None else np.unique_inverse(self.people[kept])[1]
+        return replace(
+            self, values=self.values[kept], labels=labels, weights=weights, rows=rows, people=people
+        )
 
     def complete(self, notes: list[Note], least: int = 2) -> Self:
         empty = np.isnan(self.values)
@@ -185,9 +203,9 @@ def read_measures(
     notes += reading_notes(table, names)
     if not weights.all():
         notes.append(caution("measures.zero_weight", count=(weights == 0).sum()))
-    return Measures(
-        numbers_of(table, names), names, labels, weights, np.ones(len(table), bool)
-    ).keeping(weights > 0)
+    values, every_row = numbers_of(table, names), np.ones(len(table), bool)
+    measures = Measures(values, names, labels, weights, every_row, repeated_people(table))
+    return measures.keeping(weights > 0)
 
 
 def share_a_scale(values: Floats) -> bool:

@@ -17,7 +17,14 @@ from konomi.data import cells
 from konomi.data.amounts import acts_as_codes
 from konomi.data.codebook import Role, Source, Topic
 from konomi.data.detect.wording import affirmative
-from konomi.data.measures import is_number, numbers_of, row_labels, row_weights, usable_columns
+from konomi.data.measures import (
+    is_number,
+    numbers_of,
+    repeated_people,
+    row_labels,
+    row_weights,
+    usable_columns,
+)
 from konomi.data.notes import reading_notes
 from konomi.data.table import Table
 from konomi.data.values import Levels, level_key
@@ -157,15 +164,6 @@ class Sample:
         folds = np.empty(len(self), np.intp)
         folds[np.argsort(key, kind="stable")] = random.permutation(len(self)) % count
         return folds
-
-
-def repeated_people(table: Table) -> Ints | None:
-    """Each row's respondent, if some have several rows."""
-    if (column := table.codebook.respondent) is None or table[column].dropna().is_unique:
-        return None
-    codes = pd.factorize(table[column], sort=True)[0]
-    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
-    return codes if codes.max() > 0 else None
 
 
 def read_sample(

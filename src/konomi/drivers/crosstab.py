@@ -13,9 +13,8 @@ from konomi.core.messages import say
 from konomi.core.options import ASSIGNMENTS, COLUMNS, DEFAULT_SEED, Seed
 from konomi.core.parallel import each
 from konomi.core.result import Contents, Result, View, caution, finding, reading
-from konomi.data.measures import effective_base, row_weights
+from konomi.data.measures import effective_base, repeated_people, row_weights
 from konomi.data.notes import reading_notes
-from konomi.data.predictors import repeated_people
 from konomi.data.table import Table
 from konomi.drivers.banner import Banner, tabulated
 from konomi.drivers.contingency import Independence
