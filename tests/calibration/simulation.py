@@ -17,7 +17,7 @@ PLAIN, WEIGHTED, REPEATED = LAYOUTS = ("plain", "weighted", "repeated")
 SMALL, USUAL = SIZES = ("small", "usual")
 WEIGHT_SPREAD = 0.8  # of log weights, which about halves the effective base
 ROWS_EACH = (2, 7)  # a person's number of repeated rows lies in this range
-KEPT = 0.8  # the chance that a repeated row keeps each of the person's first answers
+KEPT = 0.8  # the chance that a repeated row is a copy of the person's first
 
 
 @dataclass

@@ -83,9 +83,8 @@ def effective_base(weights: Floats, people: Ints | None = None) -> float:
 
     With `people`, it counts them and not their rows.
     """
-    if people is not None:
-        weights = np.bincount(people, weights)
-    return float(weights.sum() ** 2 / (weights @ weights))
+    totals = weights if people is None else np.bincount(people, weights)
+    return float(totals.sum() ** 2 / (totals @ totals))
 
 
 def usable_columns(
