@@ -233,7 +233,7 @@ def trusted(
     respondents.
     """
     if sample.people is None and not (sample.weighted and np.ptp(sample.weights) > 1e-12):
-        return Estimate(values, ordinary, df)
+        return Estimate(values, ordinary, df, pooled=True)
     sums = sums_by(scores, np.arange(len(sample)) if sample.people is None else sample.people)
     if sample.people is None:
         notes.append(reading("model.robust"))

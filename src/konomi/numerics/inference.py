@@ -75,14 +75,19 @@ class Estimate:
     values: Floats
     covariance: Floats
     df: float = np.inf
+    pooled: bool = False  # whether one variance was estimated, and not the whole covariance
+
+    def df_of(self, contrasts: Floats) -> Any:
+        return self.df
 
     def of(self, contrasts: Floats) -> Interval:
         """95% intervals for weighted sums of the values: one row of weights for each."""
         estimate = contrasts @ self.values
         error = np.sqrt(np.maximum(((contrasts @ self.covariance) * contrasts).sum(axis=-1), 0))
-        margin = special.stdtrit(self.df, 1 - SIGNIFICANCE / 2) * error
+        df = self.df_of(contrasts)
+        margin = special.stdtrit(df, 1 - SIGNIFICANCE / 2) * error
         ratio = np.abs(estimate) / np.where(error > 0, error, np.inf)
-        p_value = 2 * special.stdtr(self.df, -ratio)
+        p_value = 2 * special.stdtr(df, -ratio)
         return Interval(estimate, error, estimate - margin, estimate + margin, p_value)
 
     def each(self) -> Interval:
@@ -91,19 +96,27 @@ class Estimate:
     def through(self, function: Callable[[Floats], Floats]) -> "Estimate":
         """The estimate of a smooth function of the values, by the delta method."""
         slopes = jacobian(function, self.values)
-        return Estimate(function(self.values), slopes @ self.covariance @ slopes.T, self.df)
+        covariance = slopes @ self.covariance @ slopes.T
+        return Estimate(function(self.values), covariance, self.df, self.pooled)
 
     def wald_p(self, contrasts: Floats) -> float:
         """The test that independent contrasts are all zero."""
+        return self.f_test(contrasts)[1]
+
+    def f_test(self, contrasts: Floats) -> tuple[float, float]:
+        """F and its p-value. A covariance that was estimated whole gets Hotelling's correction."""
         covariance = contrasts @ self.covariance @ contrasts.T
         scale = np.sqrt(np.diag(covariance))
         ratio = contrasts @ self.values / scale
-        statistic = (
+        statistic = float(
             ratio @ np.linalg.pinv(covariance / np.outer(scale, scale), hermitian=True) @ ratio
         )
+        size = len(ratio)
         if np.isinf(self.df):
-            return float(chi_square_p(statistic, len(ratio)))
-        return float(special.fdtrc(len(ratio), self.df, statistic / len(ratio)))
+            return statistic / size, float(chi_square_p(statistic, size))
+        spare = self.df if self.pooled else max(self.df - size + 1, 1)
+        f_value = statistic / size * spare / self.df
+        return f_value, float(special.fdtrc(size, spare, f_value))
 
     def draws(self, count: int, seed: int) -> Floats:
         """Plausible values, one set a row, for intervals of anything computed from them."""

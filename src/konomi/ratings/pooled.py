@@ -65,7 +65,9 @@ def _least_squares(answers: Scored, weights: Floats, notes: list[Note]) -> Poole
     errors = _errors(answers, coding, fit.values, fit.covariance, fit.scores, notes)
     if len(weights) == 1:
         covariance = errors.ordinary * (1 if fit.spare else np.nan)
-        errors = errors._replace(trusted=Estimate(errors.trusted.values, covariance, fit.spare))
+        errors = errors._replace(
+            trusted=Estimate(errors.trusted.values, covariance, fit.spare, pooled=True)
+        )
     explained = fit.r_squared if fit.spare else np.nan
     return Pooled(errors, {"intercept": fit.values[-1], "r_squared": explained})
 
