@@ -47,3 +47,15 @@ def floored_inverse(matrices: Floats, floor: float) -> Floats:
     """The inverse of each symmetric matrix, once no eigenvalue is below `floor`."""
     values, vectors = np.linalg.eigh(matrices)
     return np.asarray((vectors / np.maximum(values, floor)[..., None, :]) @ vectors.mT)
+
+
+def whitened(columns: Floats, weights: Floats) -> Floats:
+    """Uncorrelated columns of mean 0 and variance 1 that hold the same information."""
+    columns = np.asarray(columns, float).reshape(len(columns), -1)
+    columns = columns[:, np.ptp(columns, axis=0) > 0]
+    shares = weights / weights.sum()
+    centred = columns - shares @ columns
+    correlation, scale = _standardised((centred.T * shares) @ centred)
+    values, vectors = np.linalg.eigh(correlation)
+    kept = values > DEPENDENT_BELOW
+    return np.asarray(centred @ (vectors[:, kept] / np.sqrt(values[kept]) / scale[:, None]))
