@@ -3,18 +3,24 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Ints
 
 # Far beyond chance, so that among hundreds of true amounts none is taken for a code.
 CERTAINTY, LARGEST_LINEAR_PART, LARGEST_STEADY_PART = 1e-4, 0.6, 0.85
 
 
-def acts_as_codes(numbers: Floats, outcome: Floats) -> bool:
+def acts_as_codes(numbers: Floats, outcome: Floats, people: Ints | None = None) -> bool:
     """True where the outcome differs between the values far more than a line explains, and
     neither rises nor falls steadily with them. This is the F test for lack of fit.
+
+    A person's several rows with one value count as one.
     """
     known = ~np.isnan(numbers + outcome)
     values, outcome = numbers[known].astype(np.intp), outcome[known]
+    if people is not None and len(values):
+        pairs = people[known] * (values.max() + 1) + values
+        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        values, outcome = values[first], np.bincount(pair, outcome) / np.bincount(pair)
     counts = np.bincount(values)
     levels = np.flatnonzero(counts)
     if len(levels) < 3 or len(values) <= 2 * len(levels):

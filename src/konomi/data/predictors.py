@@ -201,7 +201,8 @@ def read_sample(
         names = [name for name in names if name not in crowded]
     variables = each(lambda name: read_values(table, name, name in codes), names)
     weights = row_weights(table)
-    variables = [_as_evidence_shows(table, one, wanted, notes) for one in variables]
+    people = repeated_people(table)
+    variables = [_as_evidence_shows(table, one, wanted, people, notes) for one in variables]
     notes += reading_notes(table, [one.name for one in (*wanted, *variables) if not one.levels])
     notes += reading_notes(
         table, [one.name for one in (*wanted, *variables) if one.levels], scored=False
@@ -274,12 +275,16 @@ def _outcomes(targets: Sequence[Values]) -> list[Floats]:
 
 
 def _as_evidence_shows(
-    table: Table, predictor: Values, targets: Sequence[Values], notes: list[Note]
+    table: Table,
+    predictor: Values,
+    targets: Sequence[Values],
+    people: Ints | None,
+    notes: list[Note],
 ) -> Values:
     """Whole numbers that nothing declares to be amounts, and that plainly do not act as such."""
     if predictor.levels or not table.variable(predictor.name).may_be_codes:
         return predictor
-    if not any(acts_as_codes(predictor.values, outcome) for outcome in _outcomes(targets)):
+    if not any(acts_as_codes(predictor.values, own, people) for own in _outcomes(targets)):
         return predictor
     if table.variable(predictor.name).source(Topic.KIND) is Source.DECLARED:
         notes.append(caution("codebook.line_as_declared", column=predictor.name))
