@@ -40,16 +40,32 @@ def score_p(scores: Floats) -> float:
     return float(max(p_value, every_sign_alike))
 
 
+def mid_ranks(values: Floats, weights: Floats) -> Floats:
+    codes = np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(codes, weights)
+    return np.asarray((mass.cumsum() - mass / 2)[codes])
+
+
 def is_plain(weights: Floats, people: Ints | None) -> bool:
     """Whether rows are independent and count equally, as textbook tests assume."""
     return people is None and bool(np.ptp(weights) <= 1e-12 * weights.max())
 
 
 class Association:
-    """How two sets of columns go together. `second` holds the answers, if either does."""
+    """How two sets of columns go together. `second` holds the answers, if either does.
 
-    def __init__(self, first: Floats, second: Floats, weights: Floats, people: Ints | None):
-        self.shares, self.people = weights / weights.sum(), people
+    `allowed_for` counts other columns that were first taken out of both.
+    """
+
+    def __init__(
+        self,
+        first: Floats,
+        second: Floats,
+        weights: Floats,
+        people: Ints | None,
+        allowed_for: int = 0,
+    ):
+        self.shares, self.people, self.allowed_for = weights / weights.sum(), people, allowed_for
         self.first, self.second = whitened(first, weights), whitened(second, weights)
         self.df = self.first.shape[1] * self.second.shape[1]
 
@@ -85,7 +101,8 @@ class Association:
         if not self.df:
             return 1.0
         fewer, more = sorted((self.first.shape[1], self.second.shape[1]))
-        spare, trace = fewer * max(self.effective_rows() - 1 - more, 1), self.trace()
+        spare = fewer * max(self.effective_rows() - self.allowed_for - more - 1, 1)
+        trace = self.trace()
         p_value = fdtrc(self.df, spare, trace / max(fewer - trace, 1e-300) * spare / self.df)
         return float(p_value) if is_plain(self.shares, self.people) else self.confirmed(p_value)
 

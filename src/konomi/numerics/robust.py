@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 
 from konomi.core.arrays import Floats, Ints
 from konomi.numerics.inference import Estimate
+from konomi.numerics.least_squares import LinearFit
 from konomi.numerics.linear import root_inverse
 from konomi.numerics.uncertainty import sums_by
 
@@ -125,3 +126,8 @@ def robust_estimate(
         pull=pull,
         person=person,
     )
+
+
+def robust_line(x: Floats, fit: LinearFit, weights: Floats, people: Ints | None) -> RobustEstimate:
+    design = np.column_stack([x, np.ones(len(x))])
+    return robust_estimate(fit.values, LinearProblem(design, fit.residuals, weights, people))
