@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.stats import t as student
 
 import konomi as ko
 from konomi.drivers import selection
@@ -40,10 +41,35 @@ def test_regression_equals_lm():
     assert chosen.predict(people()[R["stepwise"]])["predicted"].to_numpy() == pytest.approx(
         numbers(chosen, "fitted", "fitted")
     )
-    weighted = ko.regression(people(), target="spend", columns="taste,look", weight="w")
-    assert numbers(weighted, "coefficients", "estimate", "std_error") == pytest.approx(
-        constant_last(R["weighted"])
+
+
+@pytest.mark.parametrize("kind", ["weighted", "clustered"])
+def test_robust_errors_equal_clubsandwich(kind):
+    frame, options = people(), {"weight": "w"}
+    if kind == "clustered":
+        frame, options = frame.assign(id=(frame["id"] - 1) // 8), {"respondent": "id"}
+    fit = ko.regression(frame, target="spend", columns="taste,look", **options)
+    estimates, errors, df = constant_last(R[kind]).T
+    assert numbers(fit, "coefficients", "estimate") == pytest.approx(estimates)
+    assert numbers(fit, "coefficients", "std_error") == pytest.approx(errors)
+    assert numbers(fit, "coefficients", "high") - estimates == pytest.approx(
+        student.isf(0.025, df) * errors, rel=0.01
     )
+
+
+def test_the_overall_test_of_odds_is_near_the_score_test():
+    fit = ko.logistic_regression(people(), target="buy", columns="sex,age,noise")
+    assert fit.stats["p_value"] == pytest.approx(R["score_test"], abs=0.001)
+    assert not fit.stats["beats_chance"]
+
+
+@pytest.mark.parametrize("analysis", [ko.regression, ko.anova, ko.quantification_1])
+def test_a_group_of_three_is_not_quoted(analysis):
+    frame = people()
+    frame.loc[:2, "region"], frame.loc[:2, "spend"] = "abroad", 16
+    findings = analysis(frame, target="spend", columns="region").notes_of("finding")
+    assert "west" in " ".join(map(str, findings))
+    assert "abroad" not in " ".join(map(str, findings))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 # Simulates a survey, and records R's answers in drivers.json.
-# Run it from this folder. It needs MASS, rpart, ordinal, psych and jsonlite.
+# Run it from this folder. It needs MASS, rpart, ordinal, psych, clubSandwich, survey and jsonlite.
 suppressMessages({ library(MASS); library(rpart); library(ordinal); library(jsonlite) })
 set.seed(6)
 n <- 240
@@ -23,8 +23,8 @@ terms <- attr(terms(full), "term.labels")
 lmg <- sapply(terms, function(own) mean(sapply(0:5, function(size)
   mean(combn(setdiff(terms, own), size, function(rest) r2(c(rest, own)) - r2(rest))))))
 weighted <- lm(spend ~ taste + look, d, weights = w)
-x <- model.matrix(weighted)
-bread <- solve(crossprod(x, d$w * x))
+cr2 <- function(fit, cluster) plain(as.data.frame(clubSandwich::coef_test(fit, "CR2", cluster = cluster))[c("beta", "SE", "df_Satt")])
+households <- (d$id - 1) %/% 8
 effects <- lm(spend ~ sex * region, d, contrasts = list(sex = contr.sum, region = contr.sum))
 counts <- table(d$stars, d$region)
 sparse <- table(d$stars[1:30], d$region[1:30])
@@ -62,7 +62,10 @@ write_json(list(
   coefficients = plain(summary(full)$coefficients), aic = AIC(full), lmg = unname(lmg),
   vif = unname(diag(solve(cor(model.matrix(full)[, -1])))), stepwise = attr(terms(step(full, direction = "both", trace = 0)), "term.labels"),
   prediction = plain(predict(full, d[1:3, ], interval = "prediction")),
-  weighted = cbind(unname(coef(weighted)), unname(sqrt(diag(bread %*% crossprod(x * d$w * resid(weighted)) %*% bread) * n / (n - 1)))),
+  weighted = cr2(weighted, d$id), clustered = cr2(lm(spend ~ taste + look, d), households),
+  rao_scott = survey::svychisq(~buy + region, survey::svydesign(~1, weights = ~w, data = d))$p.value[[1]],
+  score_test = anova(glm(buy == "yes" ~ 1, binomial, d), glm(buy == "yes" ~ sex + age + noise, binomial, d), test = "Rao")$`Pr(>Chi)`[2],
+  mean_test = anova(lm(stars ~ region, d))$`Pr(>F)`[1],
   type_1 = anova(effects)$`F value`[1:3], type_3 = drop1(effects, . ~ ., test = "F")$`F value`[-1],
   type_2 = drop1(lm(spend ~ sex + region, d))$`Sum of Sq`[-1], tukey = plain(TukeyHSD(aov(spend ~ region, d))$region),
   manova = t(sapply(c("Pillai", "Wilks", "Hotelling-Lawley", "Roy"), function(test) unname(summary(multi, test = test)$stats[1, -1]), USE.NAMES = FALSE)),

@@ -1,7 +1,7 @@
 """`anova`: whether groups' means differ."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,18 @@ from konomi.drivers.linear_model import (
     Target,
     fit_stats,
     fitted_line,
+    for_uneven_spread,
+    slopes_p,
+    term_tests,
     with_factors,
 )
 from konomi.drivers.terms import Term, Terms, design_of, scatter_of
-from konomi.numerics.inference import SIGNIFICANCE
+from konomi.drivers.verdict import Verdict, quoted_p
+from konomi.numerics.inference import SIGNIFICANCE, Estimate
+from konomi.numerics.least_squares import LinearFit
 from konomi.numerics.linear import inverse
 
+MOST_TERMS_NAMED = 8
 SumsType = Annotated[int | None, whole_number(1, 3)]
 Crossed = Annotated[bool, FLAG]
 
@@ -92,6 +98,51 @@ def hypotheses(
         )
 
 
+def _anova_table(
+    sample: Sample,
+    tests: pd.DataFrame,
+    contrasts: Mapping[str, Floats],
+    unscaled: Floats,
+    fit: LinearFit,
+    estimate: Estimate,
+) -> pd.DataFrame:
+    total = scatter_of(sample.targets[0].values[:, None], sample.weights)[0, 0]
+    left = float(sample.weights @ fit.residuals**2)
+    variance, squares, f_values = left / fit.spare, [], []
+    for rows in contrasts.values():
+        effect = rows @ fit.values[:-1]
+        squares.append(effect @ inverse(rows @ unscaled @ rows.T) @ effect)
+        f_values.append(estimate.f_test(np.pad(rows, ((0, 0), (0, 1))))[0])
+    table, sums = tests.copy(), np.array(squares)
+    table.insert(2, "sum_of_squares", sums)
+    table.insert(3, "mean_square", sums / table["df"])
+    table.insert(4, "f_value", f_values)
+    table["eta_squared"] = sums / total
+    table["partial_eta_squared"] = sums / np.where(sums + left > 0, sums + left, np.nan)
+    table["omega_squared"] = (sums - table["df"] * variance) / (total + variance)
+    residual = {"term": RESIDUAL, "df": fit.spare, "sum_of_squares": left, "mean_square": variance}
+    return pd.concat([table, pd.DataFrame([residual])], ignore_index=True)
+
+
+def _findings(effects: pd.DataFrame, target: str) -> list[Note]:
+    if len(effects) > 1 and not effects["clear"].any():
+        return [finding("anova.nothing_clear", names=list(effects["term"]), target=target)]
+    notes = []
+    effects = effects.sort_values(["clear", "sum_of_squares"], ascending=False)
+    for effect in effects[:MOST_TERMS_NAMED].to_dict("records"):
+        kind = "interacts" if " × " in effect["term"] else "matters"
+        notes.append(
+            finding(
+                f"anova.{kind if effect['clear'] else 'unclear'}",
+                name=effect["term"],
+                target=target,
+                p=quoted_p(effect["p_value"], effect["adjusted_p_value"]),
+                share=effect["eta_squared"],
+            )
+        )
+    return notes
+
+
 @analysis
 def anova(
     table: Table,
@@ -108,67 +159,24 @@ def anova(
     sample, terms, x = model(
         table, [target], columns, covariates, interactions, crossed, contents.notes
     )
-    y, name = require_number(sample)[:, 0], sample.targets[0].name
+    require_number(sample)
+    name = sample.targets[0].name
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    unscaled, whole, left = (
-        inverse(scatter_of(x, sample.weights)),
-        scatter_of(y[:, None], sample.weights)[0, 0],
-        scorer.variance * fit.spare,
-    )
-    rows, tested = list[tuple[Any, ...]](), {}
-    for term, contrasts in hypotheses(terms, unscaled, type, contents.notes):
-        effect, df = contrasts @ fit.values[:-1], len(contrasts)
-        squares, tested[term] = (
-            effect @ inverse(contrasts @ unscaled @ contrasts.T) @ effect,
-            found.wald_p(np.pad(contrasts, ((0, 0), (0, 1)))),
-        )
-        ratio = (
-            effect
-            @ np.linalg.pinv(contrasts @ found.covariance[:-1, :-1] @ contrasts.T)
-            @ effect
-            / df
-        )
-        sizes = (
-            squares / whole,
-            squares / (squares + left or np.nan),
-            (squares - df * scorer.variance) / (whole + scorer.variance),
-        )
-        rows.append((terms.name(term), df, squares, squares / df, ratio, tested[term], *sizes))
-    rows.append((RESIDUAL, fit.spare, left, scorer.variance, *[np.nan] * 5))
-    names = [
-        "term",
-        "df",
-        "sum_of_squares",
-        "mean_square",
-        "f_value",
-        "p_value",
-        "eta_squared",
-        "partial_eta_squared",
-        "omega_squared",
-    ]
-    effects = pd.DataFrame(rows, columns=names)
+    robust = for_uneven_spread(sample, x, fit, contents.notes)
+    unscaled = inverse(scatter_of(x, sample.weights))
+    contrasts = {
+        terms.name(term): rows for term, rows in hypotheses(terms, unscaled, type, contents.notes)
+    }
+    tests = term_tests(contrasts, found, robust)
+    effects = _anova_table(sample, tests, contrasts, unscaled, fit, found)
     contents.add_table("anova", effects, View(say("anova.table"), place="summary"))
-    for row in effects[:-1].sort_values("sum_of_squares", ascending=False).to_dict("records")[:8]:
-        kind = (
-            "unclear"
-            if row["p_value"] >= SIGNIFICANCE
-            else "interacts"
-            if " × " in row["term"]
-            else "matters"
-        )
-        contents.notes.append(
-            finding(
-                f"anova.{kind}",
-                name=row["term"],
-                target=name,
-                p=row["p_value"],
-                share=row["eta_squared"],
-            )
-        )
-    add_means(contents, sample, terms, found, tested, fit.residuals)
+    is_clear = effects["adjusted_p_value"] < SIGNIFICANCE
+    contents.notes += _findings(effects[:-1].assign(clear=is_clear), name)
+    add_means(contents, sample, terms, robust or found, set(effects["term"][is_clear]))
+    verdict = Verdict(slopes_p(found, np.eye(x.shape[1])), bool(is_clear.any()))
     return ScoringResult(
         title=say("anova.title", target=name),
-        stats=fit_stats(sample, fit, found),
+        stats=fit_stats(sample, x, fit, verdict),
         scorer=scorer,
         **contents.fields(table.notes),
     )

@@ -15,7 +15,7 @@ from konomi.core.figures import Histogram, Histograms
 from konomi.core.messages import say
 from konomi.core.options import one_of
 from konomi.core.parallel import each
-from konomi.core.result import Contents, View, finding, reading
+from konomi.core.result import Contents, Note, View, finding, reading
 from konomi.core.tags import stored
 from konomi.data.measures import effective_base
 from konomi.data.predictors import Sample, read_sample
@@ -23,6 +23,7 @@ from konomi.data.scoring import chance_view, chances
 from konomi.data.table import Table
 from konomi.drivers.linear_model import Columns
 from konomi.drivers.terms import Terms, design_of, scatter_of
+from konomi.drivers.verdict import Verdict
 from konomi.maps.axes import MOST_MARKS, Axes
 from konomi.numerics.inference import proportion_interval
 from konomi.numerics.linear import dependent_columns, floored_inverse
@@ -90,6 +91,21 @@ def canonical(x: Floats, groups: Ints, weights: Floats) -> Canonical:
     )
 
 
+def group_columns(sample: Sample) -> Floats:
+    return np.eye(len(sample.targets[0].levels))[sample.targets[0].codes]
+
+
+def far_groups(sample: Sample, centroids: Floats) -> dict[str, str]:
+    """The group that does most to make each end of an axis. A tiny one is far out by chance."""
+    target = sample.targets[0]
+    pull = centroids * np.sqrt(np.bincount(target.codes, sample.weights))
+    return {"high": target.levels[pull.argmax()], "low": target.levels[pull.argmin()]}
+
+
+def nothing_tells(sample: Sample, verdict: Verdict) -> Note:
+    return finding("groups.nothing_tells", target=sample.targets[0].name, p=verdict.p_value)
+
+
 def read_groups(
     table: Table,
     target: str,
@@ -110,7 +126,14 @@ def read_groups(
 
 
 def add_classification(
-    contents: Contents, sample: Sample, terms: Terms, x: Floats, method: str, priors: str, seed: int
+    contents: Contents,
+    sample: Sample,
+    terms: Terms,
+    x: Floats,
+    method: str,
+    priors: str,
+    seed: int,
+    beats_chance: bool,
 ) -> tuple[GroupScorer, dict[str, Any]]:
     target, scale = sample.targets[0], x.std(axis=0)
     groups, count, standard = target.codes, len(target.levels), x / scale
@@ -200,11 +223,11 @@ def add_classification(
     ]
     guess, low = (
         mass.max() / mass.sum(),
-        proportion_interval(rates[0], min(effective_base(sample.weights), units))[0],
+        proportion_interval(rates[0], effective_base(sample.weights, sample.people))[0],
     )
     contents.notes.append(
         finding(
-            "groups.hits" if low > guess else "groups.hits_unclear",
+            "groups.hits" if beats_chance and low > guess else "groups.hits_unclear",
             share=rates[0],
             fitted=rates[1],
             guess=guess,

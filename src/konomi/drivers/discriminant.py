@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats
 from konomi.core.messages import CONSTANT, say
 from konomi.core.options import DEFAULT_SEED, Seed, one_of
 from konomi.core.result import Contents, View, finding
-from konomi.data.measures import effective_base
+from konomi.data.predictors import Sample
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.drivers.classification import (
@@ -20,12 +21,39 @@ from konomi.drivers.classification import (
     add_canonical_map,
     add_classification,
     canonical,
+    far_groups,
+    group_columns,
+    nothing_tells,
     read_groups,
 )
 from konomi.drivers.linear_model import Columns, Target
 from konomi.drivers.manova import multivariate_tests
 from konomi.drivers.terms import scatter_of
+from konomi.drivers.verdict import Verdict, adjusted
 from konomi.maps.axes import Axes
+from konomi.numerics.chance import Association, association_p, is_plain
+from konomi.numerics.inference import SIGNIFICANCE
+
+
+def _axis_tests(sample: Sample, association: Association, roots: Floats) -> tuple[float, Floats]:
+    """Wilks's lambda; and for each axis, the test that it and all later ones are chance."""
+    columns, groups = association.first.shape[1], association.second.shape[1] + 1
+    spare = max(association.effective_rows() - groups, columns)
+    tests = [
+        multivariate_tests(roots[axis:], columns - axis, groups - 1 - axis, spare)[1]
+        for axis in range(len(roots))
+    ]
+    p_values = np.array([test[-1] for test in tests])
+    if not is_plain(sample.weights, sample.people):
+        p_values[0] = association.confirmed(p_values[0])
+    return tests[0][1], np.maximum.accumulate(p_values)
+
+
+def _leading_columns(sample: Sample, x: Floats, correlations: Floats) -> dict[int, float]:
+    """Those that go most with an axis, each with its adjusted p for differing by group."""
+    leading, groups = np.argsort(-np.abs(correlations), kind="stable")[:3], group_columns(sample)
+    p_values = (association_p(groups, x[:, at], sample.weights, sample.people) for at in leading)
+    return dict(zip(leading.tolist(), adjusted(p_values, x.shape[1]), strict=True))
 
 
 @analysis
@@ -42,8 +70,7 @@ def discriminant(
     """Linear discriminant analysis, or the nearest group by its own Mahalanobis distance."""
     contents = Contents()
     sample, terms, x = read_groups(table, target, columns, categorical, contents)
-    scorer, stats = add_classification(contents, sample, terms, x, method, priors, seed)
-    groups, weights, count = sample.targets[0].codes, sample.weights, len(scorer.levels)
+    groups, weights, count = sample.targets[0].codes, sample.weights, len(sample.targets[0].levels)
     found = canonical(x, groups, weights)
     roots, names = (
         found.ratios / (1 - found.ratios).clip(min=1e-12),
@@ -61,18 +88,25 @@ def discriminant(
     structure = (spread / np.sqrt(np.outer(spread.diagonal(), spread.diagonal())))[
         : len(names), len(names) :
     ]
-    for at, own in enumerate(structure.T[: 1 + (len(roots) > 1 and found.ratios[1] >= 0.05)]):
-        ends = {
-            side: scorer.levels[pick(found.centroids[:, at])]
-            for side, pick in (("high", np.argmax), ("low", np.argmin))
-        }
-        leading = [
-            say("groups.more" if own[n] > 0 else "groups.less", name=names[n])
-            for n in np.argsort(-np.abs(own), kind="stable")[:3]
+    association = Association(x, group_columns(sample), weights, sample.people)
+    wilks, axis_p_values = _axis_tests(sample, association, roots)
+    leading = [_leading_columns(sample, x, correlations) for correlations in structure.T[:2]]
+    verdict = Verdict.of(axis_p_values[0], leading[0].values())
+    if not verdict.beats_chance:
+        contents.notes.append(nothing_tells(sample, verdict))
+    clear_axes = verdict.beats_chance + int((axis_p_values[1:2] < SIGNIFICANCE).sum())
+    for axis in range(clear_axes):
+        traits = [
+            say("groups.more" if structure[at, axis] > 0 else "groups.less", name=names[at])
+            for at, p_value in leading[axis].items()
+            if p_value < SIGNIFICANCE
         ]
-        contents.notes.append(
-            finding("groups.apart", names=leading, ratio=found.ratios[at], **ends)
-        )
+        kind = "groups.apart" if traits else "groups.apart_overall"
+        ends = far_groups(sample, found.centroids[:, axis])
+        contents.notes.append(finding(kind, names=traits, ratio=found.ratios[axis], **ends))
+    scorer, stats = add_classification(
+        contents, sample, terms, x, method, priors, seed, verdict.beats_chance
+    )
     add_canonical_map(contents, sample, found, axes)
     within = np.sqrt(
         scatter_of(x - (scorer.means * scorer.scale)[groups], weights).diagonal() / (len(x) - count)
@@ -96,20 +130,13 @@ def discriminant(
         "eigenvalue": roots,
         "correlation_ratio": found.ratios,
         "variance_explained": axes.shares,
+        "p_value": axis_p_values,
     }
     contents.add_table("eigenvalues", pd.DataFrame(sizes), View(say("map.eigenvalues")))
-    base = min(effective_base(weights), sample.counts.get("respondents", np.inf))
-    _, wilks, *_, p_value = multivariate_tests(
-        roots, len(names), count - 1, max(base - count, len(names))
-    )[1]
-    stats = (
-        sample.counts
-        | stats
-        | {"correlation_ratio": found.ratios[0], "wilks_lambda": wilks, "p_value": p_value}
-    )
+    stats |= {"correlation_ratio": found.ratios[0], "wilks_lambda": wilks, **verdict._asdict()}
     return ScoringResult(
         title=say("groups.title", target=sample.targets[0].name),
-        stats=stats,
+        stats=sample.counts | stats,
         scorer=scorer,
         **contents.fields(table.notes),
     )

@@ -1,7 +1,7 @@
 """The means behind an analysis of variance, and Tukey's test of their differences."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from itertools import combinations, compress
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,14 @@ import pandas as pd
 from konomi.core.arrays import Floats
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import say
-from konomi.core.result import Contents, View, caution, finding
-from konomi.data.predictors import Sample
+from konomi.core.result import Contents, Note, View, finding
+from konomi.data.predictors import Sample, Values
 from konomi.drivers.terms import Term, Terms
+from konomi.drivers.verdict import quotable_levels
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
 
-MOST_CODES, MOST_CROSSED, MOST_COMPARED, UNEQUAL = 12, 3, 25, 4
+MOST_CODES, MOST_CROSSED, MOST_COMPARED = 12, 3, 25
+DF_STEPS = np.array([2, 3, 4, 6, 10, 20, 60])
 
 
 def _cell_rows(terms: Terms, term: Term) -> Floats:
@@ -37,19 +39,22 @@ def _tukey(name: str, levels: Sequence[str], rows: Floats, found: Estimate) -> p
     from scipy.stats import studentized_range
 
     first, second = np.array(list(combinations(range(len(levels)), 2))).T
-    gaps, spread = (
-        found.of(rows[second] - rows[first]),
-        studentized_range(len(levels), max(found.df, 2)),
-    )
+    contrasts = rows[second] - rows[first]
+    gaps = found.of(contrasts)
     ranges = np.sqrt(2) * np.abs(gaps.estimate) / gaps.std_error
     p_values, margin = gaps.p_value, gaps.high - gaps.estimate
     if len(levels) > 2:
+        # The distribution is slow to compute, so pairs share a few degrees of freedom.
+        df = np.broadcast_to(np.maximum(found.df_of(contrasts), 2), len(first))
+        df = df if np.ptp(df) == 0 else DF_STEPS[np.searchsorted(DF_STEPS, df, "right") - 1]
+        steps, step = np.unique(df, return_inverse=True)
         p_values = np.clip(
-            spread.sf(np.minimum(ranges, 1e3)),
+            studentized_range.sf(np.minimum(ranges, 1e3), len(levels), df),
             gaps.p_value,
             np.minimum(gaps.p_value * len(first), 1),
         )
-        margin = spread.isf(SIGNIFICANCE) / np.sqrt(2) * gaps.std_error
+        limits = studentized_range.isf(SIGNIFICANCE, len(levels), steps)
+        margin = np.take(limits, step) / np.sqrt(2) * gaps.std_error
     named = {"variable": name, "level": np.take(levels, second), "against": np.take(levels, first)}
     return pd.DataFrame(
         {
@@ -62,13 +67,25 @@ def _tukey(name: str, levels: Sequence[str], rows: Floats, found: Estimate) -> p
     )
 
 
+def _highest(sample: Sample, own: Values, means: Floats, pairs: pd.DataFrame) -> Note:
+    is_quotable = quotable_levels(sample, own)
+    at = int(np.where(is_quotable, means, -np.inf).argmax())
+    top, clear = own.levels[at], pairs[pairs["p_value"] < SIGNIFICANCE]
+    apart = {*clear["level"][clear["against"] == top], *clear["against"][clear["level"] == top]}
+    others = [level for level in compress(own.levels, is_quotable) if level in apart]
+    kind = "anova.highest" if others else "anova.highest_only"
+    facts = {"name": own.name, "level": top, "mean": means[at], "others": others}
+    if at == means.argmax():
+        return finding(kind, **facts)
+    return finding("model.without_rare", sentence=say(kind, **facts))
+
+
 def add_means(
     contents: Contents,
     sample: Sample,
     terms: Terms,
     found: Estimate,
-    tested: dict[Term, float],
-    residuals: Floats,
+    clear_terms: Collection[str],
 ) -> None:
     """Least-squares means. With an empty cell they do not exist, so each factor's plain means
     stand in.
@@ -100,31 +117,10 @@ def add_means(
                 }
             )
         )
-        spreads = (np.bincount(own.codes, residuals**2) / counts)[counts >= 10]
-        if len(spreads) > 1 and spreads.max() > UNEQUAL * spreads.min() + 1e-12:
-            contents.notes.append(caution("anova.unequal", name=own.name))
         if len(own.levels) <= MOST_COMPARED:
             pairs.append(_tukey(own.name, own.levels, rows, found))
-            if tested.get((at,), 1) < SIGNIFICANCE:
-                top, table = own.levels[span.estimate.argmax()], pairs[-1]
-                beaten = table[
-                    ((table["level"] == top) | (table["against"] == top))
-                    & (table["p_value"] < SIGNIFICANCE)
-                ]
-                others = [
-                    level
-                    for level in own.levels
-                    if level != top and level in {*beaten["level"], *beaten["against"]}
-                ]
-                contents.notes.append(
-                    finding(
-                        "anova.highest" if others else "anova.highest_only",
-                        name=own.name,
-                        level=top,
-                        mean=span.estimate.max(),
-                        others=others,
-                    )
-                )
+            if own.name in clear_terms and quotable_levels(sample, own).sum() > 1:
+                contents.notes.append(_highest(sample, own, span.estimate, pairs[-1]))
     if means:
         table, title = pd.concat(means, ignore_index=True), say("anova.means")
         caption, top = say("anova.means_caption" if complete else "anova.plain_means"), table[:60]
@@ -141,7 +137,12 @@ def add_means(
         contents.add_table(
             "tukey",
             pd.concat(pairs, ignore_index=True),
-            View(say("anova.tukey"), say("anova.tukey_caption")),
+            View(
+                say("anova.tukey"),
+                say("anova.tukey_caption"),
+                headings={"p_value": say("column.adjusted_p_value")},
+                styles={"p_value": "p"},
+            ),
         )
     for number, term in enumerate(
         t

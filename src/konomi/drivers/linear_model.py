@@ -1,6 +1,6 @@
 """What the reports of regression and its relatives share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -16,13 +16,17 @@ from konomi.core.result import Contents, Note, View, caution, reading
 from konomi.core.tags import stored
 from konomi.data.predictors import Sample
 from konomi.data.table import Table
-from konomi.drivers.terms import Terms, factors_in, scatter_of, trusted
+from konomi.drivers.terms import Terms, factors_in, needs_robust_errors, scatter_of
+from konomi.drivers.verdict import Verdict, adjusted
 from konomi.maps.axes import MOST_MARKS
-from konomi.numerics.inference import Estimate
+from konomi.numerics.chance import Association, association_p, is_plain
+from konomi.numerics.inference import SIGNIFICANCE, Estimate
 from konomi.numerics.least_squares import LinearFit, fit_linear
 from konomi.numerics.linear import inverse
+from konomi.numerics.robust import robust_line
 
 HIGH_VIF, MOST_FINDINGS, MOST_BARS = 10, 5, 40
+UNEVEN_SPREAD = 0.01  # the p-value below which residuals do not share one variance
 Target = Annotated[str, COLUMN]
 Columns = Annotated[Sequence[str], COLUMNS]
 Interactions = Annotated[Sequence[str], PRODUCTS]
@@ -56,9 +60,23 @@ def fitted_line(
     sample: Sample, terms: Terms, x: Floats, notes: list[Note]
 ) -> tuple[LinearFit, Estimate, LinearScorer]:
     fit = fit_linear(x, sample.targets[0].values, sample.weights)
-    found = trusted(sample, fit.values, fit.covariance, fit.scores, fit.spare, notes)
+    found = Estimate(fit.values, fit.covariance, fit.spare, pooled=True)
+    if needs_robust_errors(sample, notes):
+        found = robust_line(x, fit, sample.weights, sample.people)
     variance = float(sample.weights @ fit.residuals**2 / fit.spare)
     return fit, found, LinearScorer(terms, fit.values, found.covariance, found.df, variance)
+
+
+def for_uneven_spread(
+    sample: Sample, x: Floats, fit: LinearFit, notes: list[Note]
+) -> Estimate | None:
+    """Robust errors, where ordinary ones were used but the residuals' size follows the columns."""
+    if not is_plain(sample.weights, sample.people) or fit.r_squared > 1 - 1e-12:
+        return None
+    if association_p(x, np.abs(fit.residuals), sample.weights, None) >= UNEVEN_SPREAD:
+        return None
+    notes.append(reading("model.uneven_spread"))
+    return robust_line(x, fit, sample.weights, None)
 
 
 def coefficient_table(
@@ -69,18 +87,62 @@ def coefficient_table(
     return pd.DataFrame(names, columns=["term", "level"]).assign(**found.each()._asdict())
 
 
-def term_tests(sample: Sample, terms: Terms, x: Floats, found: Estimate) -> pd.DataFrame:
-    """A variable in an interaction is tested for its average effect."""
-    contrasts, size = np.eye(len(found.values)), x.shape[1]
+def term_contrasts(sample: Sample, terms: Terms, x: Floats) -> dict[str, Floats]:
+    """Of the slopes. A variable in an interaction is tested for its average effect."""
+    contrasts = np.eye(x.shape[1])
     if any(len(term) > 1 for term in terms.spans):
         centred = terms.centred(sample)
         centred -= centred.mean(axis=0)
-        contrasts[:size, :size] = inverse(centred.T @ centred) @ (centred.T @ x)
-    rows = [
-        (terms.name(term), len(span), found.wald_p(contrasts[span]))
-        for term, span in terms.spans.items()
-    ]
-    return pd.DataFrame(rows, columns=["term", "df", "p_value"])
+        contrasts = inverse(centred.T @ centred) @ (centred.T @ x)
+    return {terms.name(term): contrasts[span] for term, span in terms.spans.items()}
+
+
+def slopes_p(estimate: Estimate, contrasts: Floats) -> float:
+    """The test of contrasts that leave out the constant, or whatever else follows the slopes."""
+    if not contrasts.size:
+        return np.nan
+    extra = len(estimate.values) - contrasts.shape[1]
+    return estimate.wald_p(np.pad(contrasts, ((0, 0), (0, extra))))
+
+
+def term_tests(
+    contrasts: Mapping[str, Floats],
+    estimate: Estimate,
+    robust: Estimate | None = None,
+    looked_at: int = 0,
+) -> pd.DataFrame:
+    """With `robust`, a term must pass that test too."""
+    tests = pd.DataFrame({"term": list(contrasts), "df": list(map(len, contrasts.values()))})
+    tests["p_value"] = deciding = [slopes_p(estimate, rows) for rows in contrasts.values()]
+    if robust is not None:
+        tests["robust_p_value"] = [slopes_p(robust, rows) for rows in contrasts.values()]
+        deciding = tests[["p_value", "robust_p_value"]].max(axis=1).tolist()
+    return tests.assign(adjusted_p_value=adjusted(deciding, looked_at))
+
+
+def judged_line(
+    sample: Sample,
+    terms: Terms,
+    x: Floats,
+    fit: LinearFit,
+    estimate: Estimate,
+    notes: list[Note],
+    looked_at: int = 0,
+) -> tuple[Verdict, pd.DataFrame]:
+    robust, every_slope = for_uneven_spread(sample, x, fit, notes), np.eye(x.shape[1])
+    tests = term_tests(term_contrasts(sample, terms, x), estimate, robust, looked_at)
+    p_value = slopes_p(estimate, every_slope)
+    if robust is not None and p_value < SIGNIFICANCE <= slopes_p(robust, every_slope):
+        p_value = slopes_p(robust, every_slope)
+    return Verdict.of(p_value, tests["adjusted_p_value"]), tests
+
+
+def effective_rows(sample: Sample, x: Floats) -> float:
+    """How many independent, unweighted rows would tell as much about the slopes."""
+    if is_plain(sample.weights, sample.people):
+        return len(sample)
+    association = Association(x, sample.targets[0].values, sample.weights, sample.people)
+    return min(association.effective_rows(), len(sample))
 
 
 def inflation(terms: Terms, x: Floats, weights: Floats, notes: list[Note]) -> Floats:
@@ -166,15 +228,16 @@ def add_rows(contents: Contents, sample: Sample, fit: LinearFit) -> None:
     contents.add_table("fitted", table, View(say("model.fitted"), place="appendix"))
 
 
-def fit_stats(sample: Sample, fit: LinearFit, found: Estimate) -> dict[str, Any]:
-    rows, size = len(sample), len(fit.values)
+def fit_stats(sample: Sample, x: Floats, fit: LinearFit, verdict: Verdict) -> dict[str, Any]:
+    rows, size, base = len(sample), len(fit.values), effective_rows(sample, x)
     left = max(float(sample.weights @ fit.residuals**2), 1e-300)
     log_likelihood = -rows / 2 * (np.log(2 * np.pi * left / rows) + 1)
     return sample.counts | {
         "r_squared": fit.r_squared,
-        "adjusted_r_squared": 1 - (1 - fit.r_squared) * (rows - 1) / fit.spare,
+        "adjusted_r_squared": 1 - (1 - fit.r_squared) * (base - 1) / max(base - size, 1),
         "residual_std": np.sqrt(left / fit.spare),
-        "p_value": found.wald_p(np.eye(size)[:-1]) if size > 1 else np.nan,
+        "p_value": verdict.p_value,
+        "beats_chance": verdict.beats_chance,
         "parameters": size,
         "log_likelihood": log_likelihood,
         "aic": -2 * log_likelihood + 2 * (size + 1),

@@ -12,18 +12,18 @@ from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.figures import HeatMap, Series, values_of
 from konomi.core.messages import say
-from konomi.core.result import Contents, Result, View, finding, reading
-from konomi.data.measures import effective_base
-from konomi.data.predictors import require_number
+from konomi.core.result import Contents, Note, Result, View, finding, reading
+from konomi.data.predictors import Sample, require_number
 from konomi.data.table import Table
 from konomi.drivers.anova import Crossed, SumsType, hypotheses, model
-from konomi.drivers.contingency import repeat_effect
 from konomi.drivers.linear_model import (
     Columns,
     Interactions,
 )
 from konomi.drivers.terms import scatter_of
-from konomi.numerics.inference import SIGNIFICANCE, holm
+from konomi.drivers.verdict import PartialTests, adjusted, quoted_p
+from konomi.numerics.chance import is_plain
+from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.linear import dependent_columns, inverse
 from konomi.numerics.uncertainty import sums_by
 
@@ -73,6 +73,62 @@ def multivariate_tests(roots: Floats, size: int, df: int, spare: float) -> list[
     ]
 
 
+def _require_independent_measures(sample: Sample, x: Floats, y: Floats, residuals: Floats) -> None:
+    if len(sample) - x.shape[1] - 1 < y.shape[1]:
+        raise KonomiError(
+            "model.few_rows", "target", rows=len(sample), count=x.shape[1] + y.shape[1]
+        )
+    error, totals = scatter_of(residuals, sample.weights), scatter_of(y, sample.weights).diagonal()
+    error[np.abs(error) <= 1e-12 * np.sqrt(np.outer(totals, totals))] = 0
+    if len(tied := dependent_columns(error)):
+        names = [sample.targets[at].name for at in tied]
+        raise KonomiError("map.collinear_items", "target", names=names)
+
+
+def _tests_of_term(partial: PartialTests, contrasts: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """On all measures together, and on each alone."""
+    sample, df, measures = partial.sample, len(contrasts), partial.slopes.shape[1]
+    effect, error = contrasts @ partial.slopes, scatter_of(partial.residuals, sample.weights)
+    squares = effect.T @ inverse(contrasts @ partial.unscaled @ contrasts.T) @ effect
+    association = (
+        None if is_plain(sample.weights, sample.people) else partial.association(contrasts)
+    )
+    rows = association.effective_rows() if association else len(sample)
+    spare = max(rows - partial.x.shape[1] - 1, measures)
+    roots = eigh(squares, error, eigvals_only=True).clip(min=0)
+    together = pd.DataFrame(
+        multivariate_tests(roots, measures, df, spare),
+        columns=["test", "value", "f_value", "df", "error_df", "p_value"],
+    )
+    odds = squares.diagonal() / error.diagonal()
+    p_values = fdtrc(df, spare, odds * spare / df)
+    if association:
+        together.loc[0, "p_value"] = association.confirmed(together["p_value"][0])
+        p_values = [
+            partial.association(contrasts, slice(at, at + 1)).p_value() for at in range(measures)
+        ]
+    alone = {
+        "f_value": odds * spare / df,
+        "p_value": p_values,
+        "adjusted_p_value": adjusted(p_values),
+        "partial_eta_squared": odds / (1 + odds),
+    }
+    return together, pd.DataFrame(alone)
+
+
+def _findings(pillai: pd.DataFrame, univariate: pd.DataFrame) -> list[Note]:
+    notes = []
+    strongest = univariate.sort_values("partial_eta_squared", ascending=False, kind="stable")
+    strongest = strongest[strongest["adjusted_p_value"] < SIGNIFICANCE]
+    for test in pillai.to_dict("records"):
+        clear = list(strongest["variable"][strongest["term"] == test["term"]])
+        kind = "jointly" if clear else "only_jointly"
+        kind = kind if test["adjusted_p_value"] < SIGNIFICANCE else "jointly_unclear"
+        p = quoted_p(test["p_value"], test["adjusted_p_value"])
+        notes.append(finding(f"anova.{kind}", name=test["term"], p=p, targets=clear))
+    return notes
+
+
 @analysis
 def manova(
     table: Table,
@@ -91,78 +147,30 @@ def manova(
     sample, terms, x = model(
         table, aims, columns, covariates, interactions, crossed, contents.notes
     )
-    y, size = require_number(sample), x.shape[1]
-    scatter, spare = (
-        scatter_of(np.hstack([x, y]), sample.weights),
-        effective_base(sample.weights) - size - 1,
-    )
-    unscaled = inverse(scatter[:size, :size])
-    slopes = unscaled @ scatter[:size, size:]
-    error = scatter[size:, size:] - scatter[size:, :size] @ slopes
-    if spare < len(aims):
-        raise KonomiError("model.few_rows", "target", rows=len(sample), count=size + len(aims))
-    if len(
-        tied := dependent_columns(
-            np.where(
-                np.abs(error) > 1e-12 * np.sqrt(np.outer(*[scatter.diagonal()[size:]] * 2)),
-                error,
-                0,
-            )
-        )
-    ):
-        raise KonomiError("map.collinear_items", "target", names=[aims[at] for at in tied])
-    rows, apart, residuals = list[tuple[Any, ...]](), [], y - x @ slopes
-    for term, contrasts in hypotheses(terms, unscaled, type, contents.notes):
-        effect, name, df, share = contrasts @ slopes, terms.name(term), len(contrasts), 1.0
-        if sample.people is not None:
-            share = 1 / repeat_effect(
-                x @ unscaled @ contrasts.T, residuals, sample.weights, sample.people
-            )
-        squares, freedom = (
-            effect.T @ inverse(contrasts @ unscaled @ contrasts.T) @ effect,
-            max(spare * share, len(aims)),
-        )
-        rows += [
-            (name, *test)
-            for test in multivariate_tests(
-                eigh(squares, error, eigvals_only=True).clip(min=0), len(aims), df, freedom
-            )
-        ]
-        odds = squares.diagonal() / error.diagonal()
-        p_values, p_value = fdtrc(df, freedom, odds * freedom / df), rows[-4][-1]
-        apart.append(
-            pd.DataFrame(
-                {
-                    "term": name,
-                    "variable": aims,
-                    "f_value": odds * freedom / df,
-                    "p_value": p_values,
-                    "partial_eta_squared": odds / (1 + odds),
-                }
-            )
-        )
-        clear = [aims[at] for at in np.argsort(-odds) if holm(p_values)[at] < SIGNIFICANCE]
-        kind = (
-            "jointly_unclear" if p_value >= SIGNIFICANCE else "jointly" if clear else "only_jointly"
-        )
-        contents.notes.append(finding(f"anova.{kind}", name=name, p=p_value, targets=clear))
+    y = require_number(sample)
+    partial = PartialTests(sample, x, y)
+    _require_independent_measures(sample, x, y, partial.residuals)
+    joint, apart = [], []
+    for term, contrasts in hypotheses(terms, partial.unscaled, type, contents.notes):
+        together, alone = _tests_of_term(partial, contrasts)
+        joint.append(together.assign(term=terms.name(term)))
+        apart.append(alone.assign(term=terms.name(term), variable=aims))
+    tests, univariate = (pd.concat(tables, ignore_index=True) for tables in (joint, apart))
+    tests = tests[["term", *tests.columns.drop("term")]]
+    univariate = univariate[["term", "variable", *univariate.columns.drop(["term", "variable"])]]
+    tests["adjusted_p_value"] = adjusted(tests["p_value"].where(tests["test"] == "pillai"))
+    pillai = tests[tests["test"] == "pillai"].sort_values("p_value", kind="stable")
+    contents.notes += _findings(pillai, univariate)
     if sample.people is not None:
         contents.notes.append(reading("tables.repeated"))
-    tests = pd.DataFrame(
-        rows, columns=["term", "test", "value", "f_value", "df", "error_df", "p_value"]
-    )
     contents.add_table(
         "tests",
         tests,
         View(say("anova.multivariate"), place="summary", styles={"df": "plain", "value": "4f"}),
     )
-    contents.add_table(
-        "univariate",
-        pd.concat(apart, ignore_index=True),
-        View(say("anova.univariate"), place="summary"),
-    )
+    contents.add_table("univariate", univariate, View(say("anova.univariate"), place="summary"))
     sizes = tuple(
-        Series(own["term"][0], values_of(own["partial_eta_squared"])) for own in apart[:16]
+        Series(own["term"].iloc[0], values_of(own["partial_eta_squared"])) for own in apart[:16]
     )
     contents.figures["effects"] = HeatMap(
         title=say("column.partial_eta_squared"), labels=tuple(aims), series=sizes
@@ -190,6 +198,6 @@ def manova(
         )
     return Result(
         title=say("anova.manova_title"),
-        stats=sample.counts,
+        stats=sample.counts | {"beats_chance": pillai["adjusted_p_value"].min() < SIGNIFICANCE},
         **contents.fields(table.notes),
     )

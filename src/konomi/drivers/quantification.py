@@ -8,17 +8,38 @@ from konomi.core.arrays import Floats
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import say
 from konomi.core.options import DEFAULT_SEED, Seed
-from konomi.core.result import Contents, View, finding
-from konomi.data.predictors import Sample, read_sample, require_number
+from konomi.core.result import Contents, Note, View, finding
+from konomi.data.predictors import Sample, Values, read_sample, require_number
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.drivers import classification
-from konomi.drivers.linear_model import Columns, Target, add_rows, fit_stats, fitted_line
+from konomi.drivers.linear_model import (
+    Columns,
+    Target,
+    add_rows,
+    fit_stats,
+    fitted_line,
+    judged_line,
+)
 from konomi.drivers.selection import correlations
 from konomi.drivers.terms import Terms, design_of, scatter_of
+from konomi.drivers.verdict import PartialTests, Verdict, adjusted, quotable_levels
 from konomi.maps.axes import Axes
+from konomi.numerics.chance import association_p
 
 MOST_DRAWN = 80
+
+
+def _item_finding(sample: Sample, item: Values, scores: Floats, partial: float) -> Note:
+    quoted = np.where(quotable_levels(sample, item), scores, np.nan)
+    high, low = np.nanargmax(quoted), np.nanargmin(quoted)
+    if high == low:
+        return finding("model.only_rare", name=item.name)
+    ends = {"high": item.levels[high], "low": item.levels[low], "range": scores[high] - scores[low]}
+    note = finding("hayashi.item", name=item.name, partial=partial, **ends)
+    if ends["range"] < np.ptp(scores):
+        note = finding("model.without_rare", sentence=note.message)
+    return note
 
 
 def _add_categories(
@@ -28,6 +49,8 @@ def _add_categories(
     slopes: Floats,
     aims: Floats,
     axes: Axes | None,
+    verdict: Verdict,
+    tests: pd.DataFrame,
 ) -> None:
     """Category scores average zero over the cases.
 
@@ -76,6 +99,8 @@ def _add_categories(
                 }
             )
         )
+    tested = tests.set_index("term")[["p_value", "adjusted_p_value"]]
+    items[0] = items[0].join(tested, on="item")
     contents.add_table(
         "items",
         pd.concat(items, ignore_index=True),
@@ -86,18 +111,14 @@ def _add_categories(
             hidden=("axis",) * (len(items) == 1),
         ),
     )
-    for at in np.argsort(-items[0]["range"].to_numpy(), kind="stable")[:3]:
-        own, first = sample.variables[at], scores[at][:, 0]
-        facts = {"range": np.ptp(first), "partial": items[0]["partial_correlation"][at]}
+    is_clear = verdict.clear(items[0])
+    for at in items[0][is_clear].sort_values("range", ascending=False, kind="stable").index[:3]:
+        partial = items[0]["partial_correlation"][at]
         contents.notes.append(
-            finding(
-                "hayashi.item",
-                name=own.name,
-                high=own.levels[first.argmax()],
-                low=own.levels[first.argmin()],
-                **facts,
-            )
+            _item_finding(sample, sample.variables[at], scores[at][:, 0], partial)
         )
+    if verdict.beats_chance and not is_clear.all():
+        contents.notes.append(finding("model.unclear", names=list(items[0]["item"][~is_clear])))
     series = tuple(
         Series(axes.name(at) if axes else title, values_of(own[:MOST_DRAWN]))
         for at, own in enumerate(every.T[:3])
@@ -117,13 +138,14 @@ def quantification_1(table: Table, *, target: Target, columns: Columns = ()) -> 
     sample = read_sample(table, [target], columns, None, contents.notes)
     y, (terms, x) = require_number(sample), design_of(sample, (), (), contents.notes)
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    stats = fit_stats(sample, fit, found) | {
+    verdict, tests = judged_line(sample, terms, x, fit, found, contents.notes)
+    stats = fit_stats(sample, x, fit, verdict) | {
         "multiple_correlation": np.sqrt(max(fit.r_squared, 0)),
         "constant": np.average(y[:, 0], weights=sample.weights),
     }
     contents.notes.append(
         finding(
-            "hayashi.first",
+            "hayashi.first" if verdict.beats_chance else "model.explains_nothing",
             target=sample.targets[0].name,
             r=stats["multiple_correlation"],
             share=fit.r_squared,
@@ -131,7 +153,7 @@ def quantification_1(table: Table, *, target: Target, columns: Columns = ()) -> 
             p=stats["p_value"],
         )
     )
-    _add_categories(contents, sample, terms, fit.values[:-1, None], y, None)
+    _add_categories(contents, sample, terms, fit.values[:-1, None], y, None, verdict, tests)
     add_rows(contents, sample, fit)
     return ScoringResult(
         title=say("hayashi.title_1"),
@@ -156,24 +178,30 @@ def quantification_2(
     groups = sample.targets[0]
     found = classification.canonical(x, groups.codes, sample.weights)
     axes = Axes.of("dimension", found.ratios / max(found.ratios.sum(), 1e-300), (), ())
-    ends = {
-        "high": groups.levels[found.centroids[:, 0].argmax()],
-        "low": groups.levels[found.centroids[:, 0].argmin()],
-    }
+    members = classification.group_columns(sample)
+    p_values = PartialTests(sample, x, members).of_terms(terms)
+    tests = pd.DataFrame({"term": map(terms.name, terms.spans), "p_value": p_values})
+    tests["adjusted_p_value"] = adjusted(p_values)
+    p_value = association_p(x, members, sample.weights, sample.people)
+    verdict = Verdict.of(p_value, tests["adjusted_p_value"])
+    ends = classification.far_groups(sample, found.centroids[:, 0])
     contents.notes.append(
         finding("hayashi.second", target=groups.name, ratio=found.ratios[0], **ends)
+        if verdict.beats_chance
+        else classification.nothing_tells(sample, verdict)
     )
-    _add_categories(contents, sample, terms, found.vectors, found.centroids[groups.codes], axes)
+    aims = found.centroids[groups.codes]
+    _add_categories(contents, sample, terms, found.vectors, aims, axes, verdict, tests)
     contents.add_table(
         "correlation_ratios",
         pd.DataFrame({"axis": np.arange(len(axes)) + 1, "correlation_ratio": found.ratios}),
         View(say("column.correlation_ratio")),
     )
     scorer, stats = classification.add_classification(
-        contents, sample, terms, x, classification.LINEAR, priors, seed
+        contents, sample, terms, x, classification.LINEAR, priors, seed, verdict.beats_chance
     )
     classification.add_canonical_map(contents, sample, found, axes)
-    stats = sample.counts | {"correlation_ratio": found.ratios[0]} | stats
+    stats = sample.counts | {"correlation_ratio": found.ratios[0]} | stats | verdict._asdict()
     return ScoringResult(
         title=say("hayashi.title_2"),
         stats=stats,

@@ -1,17 +1,18 @@
 """`regression`: what drives a number, and by how much."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import CONSTANT, say
 from konomi.core.options import DEFAULT_SEED, Seed, one_of
-from konomi.core.result import Contents, View, caution, finding, reading
-from konomi.data.measures import effective_base
-from konomi.data.predictors import read_sample, require_number
+from konomi.core.result import Contents, Note, View, caution, finding, reading
+from konomi.data.predictors import Sample, read_sample, require_number
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.drivers import selection
@@ -24,16 +25,21 @@ from konomi.drivers.linear_model import (
     Target,
     add_rows,
     coefficient_table,
+    effective_rows,
     fit_stats,
     fitted_line,
     inflation,
+    judged_line,
     plain_terms,
     reference_notes,
-    term_tests,
     with_factors,
 )
 from konomi.drivers.terms import Terms, design_of, scatter_of
-from konomi.numerics.inference import SIGNIFICANCE
+from konomi.drivers.verdict import Verdict, adjusted, clearest_gap
+from konomi.numerics.chance import association_p
+from konomi.numerics.inference import SIGNIFICANCE, Estimate
+
+MOST_PER_ROW = 0.7  # coefficients, beyond which a test of them all has little power
 
 
 @analysis
@@ -60,30 +66,20 @@ def regression(
     terms, x = design_of(
         sample, interactions, baseline, contents.notes, spare=select in (None, selection.BACKWARD)
     )
+    candidates, of_candidates = len(terms.spans), None
     if select:
-        scatter = scatter_of(np.hstack([x, y]), sample.weights)
-        chosen, steps = selection.selected(
-            scatter, terms.spans, effective_base(sample.weights), select, criterion
-        )
-        later.add_table(
-            "steps",
-            steps.assign(term=list(map(terms.name, steps["term"]))),
-            View(say("model.steps")),
-        )
-        dropped = [terms.name(term) for term in terms.spans if term not in chosen]
-        if dropped:
-            later.notes.append(
-                finding(
-                    "model.dropped",
-                    names=dropped,
-                    criterion=criterion.upper() if criterion != "p" else "p",
-                )
-            )
-        later.notes.append(caution("model.after_selection"))
-        terms = terms.only(chosen)
+        of_candidates = _judged_before_selection(sample, terms, x)
+        terms = _selected(sample, terms, x, select, criterion, later)
         x = terms.matrix([own.values for own in sample.variables])
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    stats, scatter = fit_stats(sample, fit, found), scatter_of(np.hstack([x, y]), sample.weights)
+    verdict, tests = judged_line(sample, terms, x, fit, found, contents.notes, candidates)
+    if of_candidates is not None:
+        verdict, least_p = of_candidates
+        tests["adjusted_p_value"] = tests["adjusted_p_value"].clip(tests["term"].map(least_p))
+    stats, scatter = (
+        fit_stats(sample, x, fit, verdict),
+        scatter_of(np.hstack([x, y]), sample.weights),
+    )
     coefficients = coefficient_table(terms, found, [(CONSTANT, "")])
     coefficients["standardised"] = np.append(
         fit.values[:-1] * np.sqrt(scatter.diagonal()[:-1] / scatter[-1, -1]), np.nan
@@ -92,30 +88,15 @@ def regression(
     contents.add_table(
         "coefficients", coefficients, View(say("model.coefficients"), place="summary")
     )
-    if stats["p_value"] < SIGNIFICANCE:
-        contents.notes.append(
-            finding(
-                "model.explains",
-                target=name,
-                share=fit.r_squared,
-                adjusted=stats["adjusted_r_squared"],
-            )
-        )
-    else:
-        contents.notes.append(finding("model.explains_nothing", target=name))
+    contents.notes += _overall_finding(name, stats, has_terms=bool(terms.columns))
     if terms.columns:
         centred = scatter_of(np.hstack([terms.centred(sample), y]), sample.weights)
         shares, exact = selection.shapley(centred, list(terms.spans.values()), seed)
-        drivers = term_tests(sample, terms, x, found).assign(
+        drivers = tests.assign(
             r_squared_share=shares, importance=shares / max(shares.sum(), 1e-300)
-        )
-        _add_drivers(
-            contents,
-            drivers.sort_values("importance", ascending=False, kind="stable", ignore_index=True),
-            coefficients,
-            terms,
-            name,
-        )
+        ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+        contents.notes += _driver_findings(drivers, verdict, sample, terms, found)
+        _add_importance(contents, drivers)
         if not exact:
             contents.notes.append(reading("model.sampled_orders"))
     contents.notes += reference_notes(terms)
@@ -129,44 +110,77 @@ def regression(
     )
 
 
-def _add_drivers(
-    contents: Contents, drivers: pd.DataFrame, coefficients: pd.DataFrame, terms: Terms, target: str
-) -> None:
-    clear = drivers[drivers["p_value"] < SIGNIFICANCE]
-    for row in clear[:MOST_FINDINGS].to_dict("records"):
-        own, facts = (
-            coefficients[coefficients["term"] == row["term"]],
-            {"name": row["term"], "share": row["importance"], "target": target},
-        )
-        if row["term"] not in plain_terms(terms):
-            contents.notes.append(finding("model.crossed_driver", **facts))
-        elif own["level"].iloc[0]:
-            about = next(at for at, p in enumerate(terms.predictors) if p.name == row["term"])
-            effects = pd.Series(
-                [0, *own["estimate"]],
-                [terms.predictors[about].levels[int(terms.references[about])], *own["level"]],
-            )
-            contents.notes.append(
-                finding(
-                    "model.category_driver",
-                    high=effects.idxmax(),
-                    low=effects.idxmin(),
-                    gap=np.ptp(effects),
-                    **facts,
-                )
+def _selected(
+    sample: Sample, terms: Terms, x: Floats, how: str, criterion: str, contents: Contents
+) -> Terms:
+    scatter = scatter_of(np.column_stack([x, sample.targets[0].values]), sample.weights)
+    rows = effective_rows(sample, x)
+    chosen, steps = selection.selected(scatter, terms.spans, rows, how, criterion)
+    steps["term"] = list(map(terms.name, steps["term"]))
+    contents.add_table("steps", steps, View(say("model.steps")))
+    if dropped := [terms.name(term) for term in terms.spans if term not in chosen]:
+        criterion = criterion if criterion == "p" else criterion.upper()
+        contents.notes.append(finding("model.dropped", names=dropped, criterion=criterion))
+    contents.notes.append(caution("model.after_selection"))
+    return terms.only(chosen)
+
+
+def _judged_before_selection(
+    sample: Sample, terms: Terms, x: Floats
+) -> tuple[Verdict, dict[str, float]]:
+    """Selection finds a model in any noise, so the verdict is on all the candidates.
+
+    If they are too many to fit together, each is tested alone. That adjusted p-value is then
+    the least that it may have in the chosen model.
+    """
+    names = list(map(terms.name, terms.spans))
+    if x.shape[1] <= MOST_PER_ROW * effective_rows(sample, x):
+        fit, estimate, _ = fitted_line(sample, terms, x, [])
+        return judged_line(sample, terms, x, fit, estimate, [])[0], dict.fromkeys(names, 0.0)
+    alone = adjusted(
+        association_p(x[:, span], sample.targets[0].values, sample.weights, sample.people)
+        for span in terms.spans.values()
+    )
+    return Verdict.of(alone.min(), ()), dict(zip(names, alone, strict=True))
+
+
+def _overall_finding(target: str, stats: Mapping[str, Any], has_terms: bool) -> list[Note]:
+    if not stats["beats_chance"]:
+        return [finding("model.explains_nothing", target=target, p=stats["p_value"])]
+    if stats["p_value"] >= SIGNIFICANCE or not has_terms:
+        return []  # one driver stands out, and its own sentence leads
+    share, adjusted_share = stats["r_squared"], stats["adjusted_r_squared"]
+    return [finding("model.explains", target=target, share=share, adjusted=adjusted_share)]
+
+
+def _driver_findings(
+    drivers: pd.DataFrame, verdict: Verdict, sample: Sample, terms: Terms, estimate: Estimate
+) -> list[Note]:
+    is_clear, by_name = verdict.clear(drivers), {terms.name(term): term for term in terms.spans}
+    target, notes = sample.targets[0].name, []
+    for driver in drivers[is_clear][:MOST_FINDINGS].to_dict("records"):
+        term = by_name[driver["term"]]
+        facts = {"name": driver["term"], "share": driver["importance"], "target": target}
+        if driver["term"] not in plain_terms(terms):
+            notes.append(finding("model.crossed_driver", **facts))
+        elif not terms.predictors[term[0]].levels:
+            slope = estimate.of(np.eye(len(estimate.values))[terms.spans[term][0]])
+            ends = {"low": slope.low, "high": slope.high}
+            notes.append(finding("model.number_driver", estimate=slope.estimate, **ends, **facts))
+        elif pair := clearest_gap(sample, terms, term, estimate):
+            gap = pair.gap.estimate
+            high, low = (pair.level, pair.base) if gap > 0 else (pair.base, pair.level)
+            notes.append(
+                finding("model.category_driver", high=high, low=low, gap=abs(gap), **facts)
             )
         else:
-            contents.notes.append(
-                finding(
-                    "model.number_driver",
-                    **facts,
-                    **own.iloc[0][["estimate", "low", "high"]].to_dict(),
-                )
-            )
-    if len(clear) < len(drivers):
-        contents.notes.append(
-            finding("model.unclear", names=list(drivers["term"].drop(clear.index)))
-        )
+            notes.append(finding("model.no_pair_driver", **facts))
+    if verdict.beats_chance and not is_clear.all():
+        notes.append(finding("model.unclear", names=list(drivers["term"][~is_clear])))
+    return notes
+
+
+def _add_importance(contents: Contents, drivers: pd.DataFrame) -> None:
     title, caption, top = (
         say("model.importance"),
         say("model.importance_caption"),

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import combinations, product
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from konomi.core.result import Note, caution, reading
 from konomi.core.tags import stored
 from konomi.data.predictors import Predictor, Sample
 from konomi.data.table import Table
-from konomi.numerics.inference import Estimate
-from konomi.numerics.uncertainty import sums_by, uncertainty
+from konomi.numerics.chance import is_plain
 
 MOST_COEFFICIENTS, MOST_CELLS = 1000, 200_000_000
 Term = tuple[int, ...]
@@ -226,18 +224,8 @@ def _independent(terms: Terms, x: Floats, notes: list[Note]) -> Terms:
     return replace(terms, kept=tuple(kept))
 
 
-def trusted(
-    sample: Sample, values: Floats, ordinary: Floats, scores: Any, df: float, notes: list[Note]
-) -> Estimate:
-    """Ordinary errors; but robust ones for survey weights, and clustered ones for repeated
-    respondents.
-    """
-    if sample.people is None and not (sample.weighted and np.ptp(sample.weights) > 1e-12):
-        return Estimate(values, ordinary, df, pooled=True)
-    sums = sums_by(scores, np.arange(len(sample)) if sample.people is None else sample.people)
-    if sample.people is None:
-        notes.append(reading("model.robust"))
-    found = uncertainty(
-        values, ordinary, sums.T @ sums, len(sums), [] if sample.people is None else notes
-    ).trusted
-    return replace(found, df=min(found.df, df))
+def needs_robust_errors(sample: Sample, notes: list[Note]) -> bool:
+    if is_plain(sample.weights, sample.people):
+        return False
+    notes.append(reading("model.robust" if sample.people is None else "model.clustered"))
+    return True

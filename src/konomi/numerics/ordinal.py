@@ -23,6 +23,8 @@ class OrdinalFit(NamedTuple):
     log_likelihood: float
     information: Floats
     scores: sparse.csr_array  # weighted, by row
+    pulls: Floats  # the slope of each row's log-likelihood in its log odds
+    precisions: Floats  # the information that each row is expected to give on its log odds
     separated: bool  # the values then maximise the likelihood times Jeffreys's prior, as Firth's do
 
 
@@ -180,5 +182,7 @@ def fit_ordinal(x: Floats, y: Ints, weights: Floats) -> OrdinalFit:
         log_likelihood,
         model.expected_information(values) if separated else information,
         scores,
+        -slopes.sum(axis=0) / weights,
+        (1 - (np.diff(expit(model.bounds(values))) ** 3).sum(axis=1)) / 3,
         separated,
     )
