@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import chi2_contingency
 
 import konomi as ko
+from konomi.drivers import contingency
 from tests.support import R_DRIVERS as R
 from tests.support import people, refused, text_of
 
@@ -20,7 +20,7 @@ def test_tests_and_residuals_equal_r():
     assert fit.stats["chi_square"] == pytest.approx(R["chi_square"])
     assert fit.stats["cramers_v"] == pytest.approx(np.sqrt(R["chi_square"] / 240 / 2))
     assert cells(fit, "adjusted_residual") == pytest.approx(np.array(R["residuals"]))
-    assert ((cells(fit, "mark") != "") == (np.abs(R["residuals"]) > 1.96)).all()
+    assert fit.tables["mean_tests"]["p_value"][0] == pytest.approx(R["mean_test"])
     assert cells(fit, "share") == pytest.approx(
         pd.crosstab(people()["stars"], people()["region"], normalize="columns").to_numpy()
     )
@@ -32,14 +32,51 @@ def test_tests_and_residuals_equal_r():
     )
 
 
-def test_weights_are_tested_on_the_effective_base():
-    frame = people()
-    fit, base = (
-        ko.crosstab(frame, rows="buy", columns="region", weight="w"),
-        frame["w"].sum() ** 2 / (frame["w"] ** 2).sum(),
+def test_cells_are_marked_only_in_a_table_that_differs():
+    alike, differing = (
+        ko.crosstab(people(), rows=name, columns="region") for name in ("stars", "buy")
     )
-    counts = pd.crosstab(frame["buy"], frame["region"], frame["w"], aggfunc="sum", normalize=True)
-    assert fit.stats["p_value"] == pytest.approx(chi2_contingency(counts * base).pvalue)
+    assert (np.abs(cells(alike, "adjusted_residual")) > 1.96).any()
+    assert (cells(alike, "mark") == "").all()
+    is_beyond = np.abs(cells(differing, "adjusted_residual")) > 1.96
+    assert is_beyond.any()
+    assert ((cells(differing, "mark") != "") == is_beyond).all()
+
+
+def test_a_simulated_p_value_survives_a_long_book():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.choice(list("abcde"), (90, 300))).add_prefix("q")
+    frame["region"] = random.choice(list("ABCDEF"), 90)
+    frame["q0"] = frame["region"].str.lower().where(random.random(90) < 0.8, frame["q0"])
+    fit = ko.crosstab(frame, columns="region")
+    first = fit.tables["tests"].iloc[0]
+    assert (first["test"], first["adjusted_p_value"] < 0.001) == ("simulated", True)
+    assert "“q0” differs" in str(fit.notes_of("finding")[0])
+    assert list(fit.figures) == ["shares_1"]
+
+
+@pytest.mark.parametrize("diagonal", [4, 5, 6])
+def test_the_fitted_tail_errs_on_the_safe_side(diagonal, monkeypatch):
+    counts = 1.0 + (diagonal + 1) * np.eye(3)
+    exact = contingency.independence(counts, counts.sum(), seed=0)
+    monkeypatch.setattr(contingency, "MOST_TABLES", 1)
+    simulated = contingency.independence(counts, counts.sum(), seed=0, thorough=False)
+    assert (exact.test, simulated.test) == ("exact", "simulated")
+    assert exact.p_value / 2 < simulated.p_value < exact.p_value * 10
+
+
+def test_one_rare_answer_puts_no_caution_on_the_other_groups():
+    frame = people()
+    frame.loc[0, "region"], frame.loc[1, "buy"] = "other", "unsure"
+    fit = ko.crosstab(frame, rows="buy", columns="region,sex")
+    assert [note.message.args["groups"] for note in fit.notes_of("caution")] == [("other",)]
+    assert "other" not in " ".join(map(str, fit.notes_of("finding")))
+
+
+def test_weighted_tests_are_near_rao_and_scott_s():
+    frame = people()
+    fit = ko.crosstab(frame, rows="buy", columns="region", weight="w")
+    assert fit.stats["p_value"] == pytest.approx(R["rao_scott"], rel=0.05)
     assert ko.crosstab(
         frame.assign(w=frame["w"] * 1000), rows="buy", columns="region", weight="w"
     ).stats["p_value"] == pytest.approx(fit.stats["p_value"])

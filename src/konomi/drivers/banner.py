@@ -2,17 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtr
 
 from konomi.core.arrays import Floats, Ints
 from konomi.core.messages import EVERYONE
-from konomi.drivers.contingency import Independence, independence, repeat_effect
+from konomi.drivers.contingency import Independence
+from konomi.drivers.differences import MeanGap, MeanTest, Pair, Totals
 from konomi.drivers.questions import Question
+from konomi.numerics.inference import SIGNIFICANCE
+
+MARKS = np.array(["▼▼", "▼", "", "▲", "▲▲"], object)
+LIMITS = (-2.576, -1.96, 1.96, 2.576)
+FEWEST_MARKED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +33,10 @@ class Banner:
     spans: list[slice]
     owners: list[str]
     names: list[str]
+    people: Floats  # how many are in each column
 
     @classmethod
-    def of(cls, questions: list[Question], rows: int) -> "Banner":
+    def of(cls, questions: list[Question], rows: int, people: Ints | None) -> "Banner":
         cell = np.zeros(rows, np.intp)
         for own in questions:
             cell = pd.factorize(cell * (len(own.patterns) + 1) + own.codes + 1)[0]
@@ -53,6 +59,7 @@ class Banner:
             list(map(slice, ends, ends[1:])),
             ["", *(name for name, _ in pairs)],
             [EVERYONE, *names],
+            np.bincount(cell) @ members if people is None else _head_counts(cell, members, people),
         )
 
     def tally(self, question: Question, weights: Floats | None) -> tuple[Floats, Floats]:
@@ -73,6 +80,70 @@ class Banner:
         return question.patterns.T @ sums, sums.sum(axis=0)
 
 
+def _head_counts(cell: Ints, members: Floats, people: Ints) -> Floats:
+    visits = sparse.csr_array((np.ones(len(cell)), (people, cell)))
+    return np.array([np.count_nonzero(visits @ column) for column in members.T], float)
+
+
+class QuotedCell(NamedTuple):
+    group: str
+    level: str
+    share: float
+    usual: float  # the level's share of everyone
+
+
+class Comparison(NamedTuple):
+    """One question, by the groups of one banner question."""
+
+    question: Question
+    banner: str
+    groups: list[str]
+    answers: Independence
+    cell: QuotedCell | None
+    mean: MeanTest | None = None
+    gap: MeanGap | None = None
+
+
+class Tabulation(NamedTuple):
+    cells: dict[str, Any]
+    means: dict[str, Any] | None
+    comparisons: list[Comparison]
+
+
+class _Means(NamedTuple):
+    """For each column of a banner."""
+
+    means: Floats
+    variances: Floats
+    totals: Totals
+
+
+def _part(totals: Totals, columns: Ints) -> Totals:
+    return Totals(*(sums[columns] for sums in totals))
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(above / np.where(below, below, np.nan))
+
+
+def _means(numbers: Floats, banner: Banner, weights: Floats | None, answered: Totals) -> _Means:
+    def total(values: Floats) -> Floats:
+        return np.asarray(np.bincount(banner.cell, values) @ banner.members)
+
+    is_known = ~np.isnan(numbers)
+    origin = numbers[is_known.argmax()]  # any value near them keeps the squares accurate
+    deviations = np.where(is_known, numbers - origin, 0)
+    if weights is None:
+        counts = answered.weights if is_known.all() else total(is_known * 1.0)
+        totals, weighted = Totals(counts, counts, answered.people), deviations
+    else:
+        totals = Totals(total(is_known * weights), total(is_known * weights**2), answered.people)
+        weighted = deviations * weights
+    means = _ratio(total(weighted), totals.weights)
+    variances = _ratio(total(weighted * deviations), totals.weights) - means**2
+    return _Means(means + origin, variances.clip(min=0), totals)
+
+
 def tabulated(
     question: Question,
     banner: Banner,
@@ -80,71 +151,52 @@ def tabulated(
     people: Ints | None,
     seed: int,
     thorough: bool,
-) -> tuple[dict[str, Any], list[Independence], dict[str, Any] | None]:
-    """The cells, a test for each banner question, and the means."""
+) -> Tabulation:
     counts, bases = banner.tally(question, weights)
     rows = bases if weights is None else banner.tally(question, None)[1]
-    effective = (
-        bases
-        if weights is None
-        else bases**2 / banner.tally(question, weights**2)[1].clip(min=1e-300)
-    )
-    size, tests = len(banner.names), []
+    squares = bases if weights is None else banner.tally(question, weights**2)[1]
+    totals = Totals(bases, squares, np.minimum(rows, banner.people))
+    numbers, shares, size = question.numbers, _ratio(counts, bases), len(banner.names)
+    means = None if numbers is None else _means(numbers, banner, weights, totals)
     expected, residuals, across = np.full((3, len(counts), size), np.nan)
-    for at, (other, span) in enumerate(zip(banner.questions, banner.spans, strict=True), size):
-        base, whole = effective[at], bases[at] or np.nan
-        if people is not None and (both := (question.codes >= 0) & (other.codes >= 0)).any():
-            mass = np.ones(both.sum()) if weights is None else weights[both]
-            base /= repeat_effect(question.marks(both), other.marks(both), mass, people[both])
-        down, along = counts[:, at, None] / whole, bases[span] / whole
-        spread = np.sqrt((down * (1 - down) * along * (1 - along)).clip(min=0))
-        expected[:, span], across[:, span] = (
-            down * bases[span],
-            counts[:, span] / np.where(down, down * whole, np.nan),
-        )
-        phis = (
-            (counts[:, span] - expected[:, span]) / whole / np.where(spread > 1e-9, spread, np.nan)
-        )
-        residuals[:, span] = phis * np.sqrt(base)
-        if not (question.multiple or other.multiple):
-            tests.append(independence(counts[:, span], base, seed, thorough))
-        else:  # answers overlap, so each cell is tested as a yes or no, with Bonferroni's allowance
-            known, most = np.isfinite(phis).sum(), np.fmax.reduce(np.abs(phis).ravel())
-            known = known / (
-                2 if 2 in (len(o.levels) for o in (question, other) if not o.multiple) else 1
+    is_clear, comparisons = np.zeros(size, bool), []
+    for both, (other, span) in enumerate(zip(banner.questions, banner.spans, strict=True), size):
+        pair, columns = Pair(question, other, weights, people), np.r_[span, both]
+        answers = pair.answer_test(counts[:, columns], _part(totals, columns), seed, thorough)
+        expected[:, span] = shares[:, [both]] * bases[span]
+        across[:, span] = _ratio(counts[:, span], counts[:, [both]])
+        residuals[:, span], is_clear[span] = answers.residuals, answers.test.p_value < SIGNIFICANCE
+        groups, cell = banner.names[span], None
+        if answers.telling_cell:
+            level, group = answers.telling_cell
+            share, usual = shares[level, span][group], shares[level, 0]
+            cell = QuotedCell(groups[group], question.levels[level], share, usual)
+        comparison = Comparison(question, other.name, groups, answers.test, cell)
+        if numbers is not None and means is not None:
+            mean, gap = pair.mean_test(
+                numbers,
+                means.means[columns],
+                means.variances[columns],
+                _part(means.totals, columns),
             )
-            tests.append(
-                Independence(
-                    "by_option",
-                    np.nan,
-                    0,
-                    min(2 * ndtr(-most * np.sqrt(base)) * known, 1),
-                    most,
-                    np.nan,
-                )
-            )
-    shown = {
-        "variable": np.full(counts[:, :size].size, question.name, object),
+            comparison = comparison._replace(mean=mean, gap=gap)
+        comparisons.append(comparison)
+    is_marked = is_clear & (expected >= 1) & (totals.people[:size] >= FEWEST_MARKED)
+    cells = {
+        "variable": np.full(expected.size, question.name, object),
         "level": np.repeat(np.array(question.levels, object), size),
         "banner": banner.owners * len(counts),
         "group": banner.names * len(counts),
         "count": counts[:, :size].ravel(),
         "base": np.tile(rows[:size].round().astype(int), len(counts)),
-        "effective_base": np.tile(effective[:size], len(counts)),
-        "share": (counts / np.where(bases, bases, np.nan))[:, :size].ravel(),
+        "effective_base": np.tile((bases**2 / squares.clip(min=1e-300))[:size], len(counts)),
+        "share": shares[:, :size].ravel(),
         "row_share": across.ravel(),
         "expected": expected.ravel(),
         "adjusted_residual": residuals.ravel(),
+        "mark": MARKS[np.searchsorted(LIMITS, np.nan_to_num(residuals) * is_marked)].ravel(),
     }
-    if question.numbers is None:
-        return shown, tests, None
-    known, mass = ~np.isnan(question.numbers), np.ones(1) if weights is None else weights
-    if known.all() and weights is None:
-        sums, total = np.bincount(banner.cell, question.numbers) @ banner.members, bases
-    else:
-        sums, total = (
-            np.bincount(banner.cell, own * mass) @ banner.members
-            for own in (np.nan_to_num(question.numbers), known)
-        )
-    means = (sums / np.where(total, total, np.nan))[:size]
-    return shown, tests, {"variable": [question.name] * size, "group": banner.names, "mean": means}
+    if means is None:
+        return Tabulation(cells, None, comparisons)
+    shown = {"variable": [question.name] * size, "group": banner.names, "mean": means.means[:size]}
+    return Tabulation(cells, shown, comparisons)

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betainc, gammaln, ndtr
 
 from konomi.core.arrays import Floats, Ints
-from konomi.numerics.inference import chi_square_p
-from konomi.numerics.uncertainty import sums_by
+from konomi.numerics.inference import SIGNIFICANCE, chi_square_p
 
-MOST_TABLES, FIRST_DRAWS, MOST_DRAWS, CLEARLY_CHANCE = 300_000, 4000, 100_000, 0.2
+MOST_TABLES, FIRST_DRAWS, MOST_DRAWS = 300_000, 4000, 100_000
+FEW_EXPECTED, ENOUGH_EXTREME = 10, 10
 
 
 class Independence(NamedTuple):
@@ -58,14 +58,35 @@ def _fisher(counts: Ints, seed: int, thorough: bool) -> tuple[str, float]:
     ) is not None:
         chances = np.exp(costs.min() - costs)
         return "exact", min(chances[costs >= observed].sum() / chances.sum(), 1.0)
-    from scipy.stats import random_table
+    return "simulated", _simulated_p(rows, columns, logs, observed, seed, thorough)
 
-    tables, extreme, drawn = random_table(rows, columns, seed=np.random.default_rng(seed)), 1, 1
-    at_once = min(FIRST_DRAWS, max(2**22 // counts.size, 1))
-    while drawn <= (min(MOST_DRAWS, 2**24 // counts.size) if thorough else at_once):
-        extreme += int((logs[tables.rvs(at_once).astype(int)].sum(axis=(1, 2)) >= observed).sum())
-        drawn += at_once
-    return "simulated", extreme / drawn
+
+def _simulated_p(
+    rows: Ints, columns: Ints, logs: Floats, observed: float, seed: int, thorough: bool
+) -> float:
+    """A count of random tables cannot go below one in their number, and so would not survive an
+    adjustment for many tests. Where too few are as extreme, their fitted tail goes on from there.
+    """
+    from scipy.stats import pearson3, random_table, skew
+
+    tables, cells = (
+        random_table(rows, columns, seed=np.random.default_rng(seed)),
+        rows.size * columns.size,
+    )
+    at_once = min(FIRST_DRAWS, max(2**22 // cells, 200))
+    batches = max(min(MOST_DRAWS, 2**24 // cells) // at_once, 1) if thorough else 1
+    costs = np.concatenate(
+        [logs[tables.rvs(at_once).astype(int)].sum(axis=(1, 2)) for _ in range(batches)]
+    )
+    extreme = int((costs >= observed).sum())
+    counted = (extreme + 1) / (len(costs) + 1)
+    if extreme >= ENOUGH_EXTREME:
+        return counted
+    if costs.std() < 1e-9:  # in every random table, each cell held one row at most
+        return counted
+    # Half a step back, since the costs are discrete and the observed one counts as extreme.
+    tail = pearson3.sf(observed - np.log(2) / 2, max(skew(costs), 0.1), costs.mean(), costs.std())
+    return float(np.clip(tail, extreme / len(costs), counted))
 
 
 def _every_table(rows: Ints, columns: Ints, logs: Floats, most: int) -> Floats | None:
@@ -85,16 +106,24 @@ def _every_table(rows: Ints, columns: Ints, logs: Floats, most: int) -> Floats |
     return np.asarray(costs + logs[left].sum(axis=1))
 
 
-def repeat_effect(first: Floats, second: Floats, weights: Floats, people: Ints) -> float:
-    """How much one person's several rows inflate a test of two sets of columns (Rao and Scott's
-    first order).
+def cell_p_values(
+    joint: Floats, down: Floats, along: Floats, bases: Floats
+) -> tuple[Floats, Floats]:
+    """φ and p for each cell against the rest, from its share of the table and those of its margins.
+
+    The normal tail is far too thin where few are expected, so there a binomial one stands in.
     """
-    first, second = (own - np.average(own, 0, weights) for own in (first, second))
-    first, second = (
-        own / np.sqrt(np.average(own**2, 0, weights)).clip(min=1e-150) for own in (first, second)
-    )
-    together = apart = 1e-300
-    for column in first.T:
-        scores = (weights * column)[:, None] * second
-        together, apart = together + (sums_by(scores, people) ** 2).sum(), apart + (scores**2).sum()
-    return max(together / apart, 1.0)
+    joint, down, along, bases = np.broadcast_arrays(joint, down, along, bases)
+    spread = np.sqrt((down * (1 - down) * along * (1 - along)).clip(min=0))
+    phis = (joint - down * along) / np.where(spread > 1e-9, spread, np.nan)
+    p_values = 2 * ndtr(-np.abs(phis) * np.sqrt(bases))
+    # The cell of the two rarer sides decides, and the rarer of those sides gives the trials.
+    rare_down, rare_along = np.minimum(down, 1 - down), np.minimum(along, 1 - along)
+    expected = rare_down * rare_along * bases
+    excess = (joint - down * along) * np.where((down > 0.5) == (along > 0.5), 1, -1) * bases
+    sparse = (p_values < SIGNIFICANCE) & (expected < FEW_EXPECTED) & (excess > 0)
+    trials, count = (np.minimum(rare_down, rare_along) * bases)[sparse], (expected + excess)[sparse]
+    chance = np.maximum(rare_down, rare_along)[sparse]
+    tail = betainc(count + 0.5, (trials - count).clip(min=0) + 0.5, chance)
+    p_values[sparse] = np.clip(2 * tail, p_values[sparse], 1)
+    return phis, p_values

@@ -7,24 +7,31 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
-from konomi.core.figures import Bars, Series, Stacks, values_of
 from konomi.core.messages import say
 from konomi.core.options import ASSIGNMENTS, COLUMNS, DEFAULT_SEED, Seed
 from konomi.core.parallel import each
-from konomi.core.result import Contents, Result, View, caution, finding, reading
+from konomi.core.result import Contents, Note, Result, View, caution, finding, reading
 from konomi.data.measures import effective_base, repeated_people, row_weights
 from konomi.data.notes import reading_notes
 from konomi.data.table import Table
-from konomi.drivers.banner import Banner, tabulated
+from konomi.drivers.banner import Banner, Comparison, tabulated
 from konomi.drivers.contingency import Independence
+from konomi.drivers.differences import MeanTest
 from konomi.drivers.questions import Question, declared_sets, read_questions
 from konomi.drivers.raking import Margins, raked
-from konomi.numerics.inference import SIGNIFICANCE, holm
+from konomi.drivers.table_findings import (
+    MOST_FIGURES,
+    Judged,
+    commonest_answers,
+    differences,
+    shares_figure,
+    worth_showing,
+)
+from konomi.drivers.verdict import adjusted
 
-MOST_GROUPS, MOST_FIGURES, MOST_STACKED, SMALL_BASE, FEW_TESTS = 300, 8, 8, 30, 20
-MARKS = np.array(["▼▼", "▼", "", "▲", "▲▲"])
-LIMITS = (-2.576, -1.96, 1.96, 2.576)
+MOST_GROUPS, SMALL_BASE, FEW_TESTS = 300, 30, 20
 
 
 def _joined(parts: list[dict[str, Any]]) -> pd.DataFrame:
@@ -71,21 +78,11 @@ def crosstab(
     ]
     if not down:
         raise KonomiError("measures.few_columns", "rows", count=0, least=1)
-    banner, people, mass = (
-        Banner.of(across, len(table)),
-        repeated_people(table),
-        weights if table.weight or margins else None,
-    )
-    found = each(
-        lambda own: tabulated(
-            own, banner, mass, people, seed, len(down) * len(across) <= FEW_TESTS
-        ),
-        down,
-    )
+    people, mass = repeated_people(table), weights if table.weight or margins else None
+    banner, thorough = Banner.of(across, len(table), people), len(down) * len(across) <= FEW_TESTS
+    found = each(lambda question: tabulated(question, banner, mass, people, seed, thorough), down)
 
-    cells = _joined([own[0] for own in found])
-    cells["mark"] = MARKS[np.searchsorted(LIMITS, cells["adjusted_residual"].fillna(0))]
-    cells.loc[cells["expected"] < 1, "mark"] = ""
+    cells = _joined([own.cells for own in found])
     unseen = ("banner", "effective_base", "row_share", "expected", "adjusted_residual")
     contents.add_table(
         "cells",
@@ -105,7 +102,8 @@ def crosstab(
     )
     in_doubt = [question for question in down if question.blank_may_be_none]
     everyone = [
-        tabulated(q.with_blanks_as_none(), banner, mass, people, seed, False)[0] for q in in_doubt
+        tabulated(q.with_blanks_as_none(), banner, mass, people, seed, False).cells
+        for q in in_doubt
     ]
     if everyone:
         view = replace(
@@ -115,7 +113,7 @@ def crosstab(
             mark=None,
         )
         contents.add_table("cells_of_everyone", _joined(everyone), view)
-    if means := [own[2] for own in found if own[2]]:
+    if means := [own.means for own in found if own.means]:
         contents.add_table(
             "means",
             _joined(means),
@@ -124,26 +122,15 @@ def crosstab(
     stats: dict[str, Any] = {"rows": len(table)} | (
         {} if mass is None else {"effective_base": effective_base(weights)}
     )
-    pairs = [
-        (own.name, other.name, *test)
-        for own, part in zip(down, found, strict=True)
-        for other, test in zip(across, part[1], strict=True)
-    ]
-    tests = pd.DataFrame(pairs, columns=["variable", "banner", *Independence._fields])
-    if pairs:
-        tests["adjusted_p_value"] = holm(tests["p_value"].fillna(1).to_numpy())
-        contents.add_table(
-            "tests", tests, View(say("tables.tests"), say("tables.tests_caption"), "summary")
-        )
-        stats |= (
-            {name: tests[name][0] for name in Independence._fields[1:]} if len(pairs) == 1 else {}
-        )
-    _add_findings(contents, cells, tests, {own.name: own for own in down})
+    if across:
+        stats |= _add_tests(contents, [one for own in found for one in own.comparisons])
+    else:
+        notes += commonest_answers(cells, down)
+        _add_figures(contents, [(question, "") for question in down])
     _add_both_bases(contents, [question.name for question in in_doubt])
     if unanswered := [own.name for own in (*down, *across) if own.codes.min() < 0]:
         notes.append(reading("tables.unanswered", columns=unanswered))
-    if small := list(cells["group"][cells["effective_base"] < SMALL_BASE].unique()):
-        notes.append(caution("tables.small_bases", groups=small, limit=SMALL_BASE))
+    notes += _small_bases(cells, banner, weights)
     if people is not None:
         notes.append(reading("tables.repeated"))
     averaged = [question.name for question in down if question.numbers is not None]
@@ -182,88 +169,53 @@ def _add_both_bases(contents: Contents, questions: list[str]) -> None:
         )
 
 
-def _add_findings(
-    contents: Contents, cells: pd.DataFrame, tests: pd.DataFrame, questions: dict[str, Question]
-) -> None:
-    """The strongest clear differences, each with its picture."""
-    if tests.empty:
-        drawn = [(name, "") for name in questions]
-        for name in [n for n in questions if not questions[n].blank_may_be_none][:MOST_FIGURES]:
-            top = cells[cells["variable"] == name].nlargest(1, "share").iloc[0]
-            contents.notes.append(
-                finding(
-                    "tables.commonest",
-                    name=name,
-                    level=top["level"],
-                    share=top["share"],
-                    base=top["base"],
-                )
-            )
-    else:
-        tests = tests.assign(clear=tests["adjusted_p_value"] < SIGNIFICANCE).sort_values(
-            ["clear", "cramers_v"], ascending=False, kind="stable"
+def _add_tests(contents: Contents, comparisons: list[Comparison]) -> dict[str, Any]:
+    """The tests of answers and of means are one family."""
+    keys = ["variable", "banner"]
+    tests = pd.DataFrame(
+        [(one.question.name, one.banner, *one.answers) for one in comparisons],
+        columns=[*keys, *Independence._fields],
+    )
+    mean_p_values = [one.mean.p_value if one.mean else np.nan for one in comparisons]
+    every_p = adjusted([*tests["p_value"], *mean_p_values])
+    of_answers, of_means = np.split(every_p, 2)
+    contents.add_table(
+        "tests",
+        tests.assign(adjusted_p_value=of_answers),
+        View(say("tables.tests"), say("tables.tests_caption"), "summary"),
+    )
+    judged = list(map(Judged, comparisons, of_answers, of_means))
+    if mean_tests := [
+        (one.question.name, one.banner, *one.mean, adjusted_p)
+        for one, _, adjusted_p in judged
+        if one.mean
+    ]:
+        contents.add_table(
+            "mean_tests",
+            pd.DataFrame(mean_tests, columns=[*keys, *MeanTest._fields, "adjusted_p_value"]),
+            View(say("tables.mean_tests"), place="summary"),
         )
-        drawn = list(zip(tests["variable"], tests["banner"], strict=True))
-        for test in tests[:MOST_FIGURES].to_dict("records"):
-            if not test["clear"]:
-                kind = "untestable" if np.isnan(test["p_value"]) else "alike"
-                contents.notes.append(
-                    finding(
-                        f"tables.{kind}",
-                        name=test["variable"],
-                        banner=test["banner"],
-                        p=test["adjusted_p_value"],
-                    )
-                )
-                continue
-            own = cells[
-                (cells["variable"] == test["variable"]) & cells["banner"].isin(["", test["banner"]])
-            ]
-            telling = own["adjusted_residual"].round(9) * np.where(own["count"] < 5, 0.1, 1)
-            top = own.iloc[int(telling.argmax())]
-            usual = own["share"][(own["level"] == top["level"]) & (own["banner"] == "")].iloc[0]
-            facts = {
-                "group": top["group"],
-                "level": top["level"],
-                "share": top["share"],
-                "usual": usual,
-            }
-            contents.notes.append(
-                finding(
-                    "tables.differs",
-                    name=test["variable"],
-                    banner=test["banner"],
-                    v=test["cramers_v"],
-                    p=test["p_value"],
-                    **facts,
-                )
-            )
-        if len(tests) > 1:
-            contents.notes.append(
-                finding("tables.clear_count", count=tests["clear"].sum(), whole=len(tests))
-            )
-    for number, (name, other) in enumerate(drawn[:MOST_FIGURES], 1):
-        own, levels = (
-            cells[(cells["variable"] == name) & cells["banner"].isin(["", other])],
-            questions[name].levels,
-        )
-        shares, groups = (
-            own["share"].to_numpy().reshape(len(levels), -1)[:40, :24],
-            tuple(own["group"].unique()[:24]),
-        )
-        if questions[name].is_best_first:  # a diverging bar has its low side on the left
-            levels, shares = levels[::-1], shares[::-1]
-        title = say("tables.by" if other else "word.verbatim", text=name, banner=other)
-        if questions[name].multiple or len(levels) > MOST_STACKED or not other:
-            series = tuple(map(Series, groups, map(values_of, shares.T)))
-            contents.figures[f"shares_{number}"] = Bars(
-                title=title, labels=tuple(levels[:40]), series=series, style="0%"
-            )
-        else:
-            contents.figures[f"shares_{number}"] = Stacks(
-                title=title,
-                labels=groups,
-                series=tuple(map(Series, levels, map(values_of, shares))),
-                against=len(levels) / 2 * questions[name].is_scale,
-                style="0%",
-            )
+    ranked = sorted(judged, key=lambda one: one.rank)
+    contents.notes += differences(ranked, int(np.isfinite(every_p).sum()))
+    shown = [one.comparison for one in worth_showing(ranked)]
+    _add_figures(contents, [(one.question, one.banner) for one in shown])
+    stats = {name: tests[name][0] for name in Independence._fields[1:]} if len(tests) == 1 else {}
+    return stats | {"beats_chance": ranked[0].clear_tests > 0}
+
+
+def _add_figures(contents: Contents, pairs: list[tuple[Question, str]]) -> None:
+    for number, (question, banner) in enumerate(pairs[:MOST_FIGURES], 1):
+        figure = shares_figure(contents.tables["cells"], question, banner)
+        contents.figures[f"shares_{number}"] = figure
+
+
+def _small_bases(cells: pd.DataFrame, banner: Banner, weights: Floats) -> list[Note]:
+    """Groups that are small throughout; and apart from them, questions that few answered."""
+    sums, squares = (np.bincount(banner.cell, weights**power) @ banner.members for power in (1, 2))
+    sizes = np.minimum(sums**2 / squares.clip(min=1e-300), banner.people)
+    small = [name for name, size in zip(banner.names, sizes, strict=False) if 0 < size < SMALL_BASE]
+    notes = [caution("tables.small_bases", groups=small, limit=SMALL_BASE)] if small else []
+    is_thin = (cells["base"] > 0) & (cells["effective_base"] < SMALL_BASE)
+    if thin := list(cells["variable"][is_thin & ~cells["group"].isin(small)].unique()):
+        notes.append(caution("tables.few_answered", names=thin, limit=SMALL_BASE))
+    return notes

@@ -19,13 +19,14 @@ SHOWS = {
     "shares": "market.leads market.alone market.level ideal.best "
     "confirm.wins confirm.loses confirm.unclear "
     "choice.predicted_leader latent.recommended correspondence.shows",
-    "shares_*": "tables.differs tables.alike tables.untestable tables.commonest",
+    "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
     "revenue": "market.peak",
     "source": "market.takes_from",
     "finalists": "ideal.close ideal.clear",
     "map": "positioning.points* map.favourite map.judges_fit map.property* map.placed mds.closest "
-    "correspondence.pairs groups.apart hayashi.second likert.nearest ladder.commonest",
+    "correspondence.pairs groups.nothing_tells groups.apart* hayashi.second "
+    "likert.nearest ladder.commonest",
     "drivers": "positioning.candidates",
     "positions": "positioning.closest",
     "open_space": "open.best",
@@ -42,16 +43,17 @@ SHOWS = {
     "balance": "design.*balanced",
     "strength": "tables.goes_with*",
     "margins": "tables.weights_cost",
-    "tests": "tables.clear_count anova.*jointly*",
+    "tests": "tables.clear_count tables.none_clear anova.*jointly*",
     "tree": "tree.best tree.none",
     "segments": "tree.next tree.worst",
     "profiles": "cluster.traits likert.seen_as",
     "dendrogram": "cluster.found cluster.asked",
     "selection": "cluster.found structure.found latent.certainty",
     "probabilities": "structure.traits",
-    "means": "anova.highest*",
-    "anova": "anova.matters anova.interacts anova.unclear",
-    "effects": "odds.number odds.level odds.crossed",
+    "means": "anova.highest* model.without_rare",
+    "anova": "anova.nothing_clear anova.matters anova.interacts anova.unclear",
+    "effects": "odds.explains_nothing odds.only_together odds.number odds.level odds.no_pair "
+    "odds.crossed",
     "fitted": "model.explains* hayashi.first",
     "confusion": "groups.hits*",
     "category_scores": "hayashi.item hayashi.third",
