@@ -198,7 +198,7 @@ def test_a_weight_of_two_counts_a_respondent_twice():
 def test_one_wild_price_is_not_taken_for_separation():
     frame = choices()
     frame.loc[frame.index[frame["chosen"] == 0][0], "price"] = 3e6
-    fit = ko.logit(frame)
+    fit = ko.logit(frame, linear="price")
     x = np.column_stack([frame["brand"] == "b", frame["brand"] == "c", frame["price"]])
     gradient = oracle(x, frame.index // 3, frame["chosen"].to_numpy(), estimates(fit).to_numpy())[1]
     assert not fit.stats["firth"]

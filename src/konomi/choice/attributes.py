@@ -17,6 +17,7 @@ from konomi.choice.layouts.named_columns import spelt_out
 from konomi.choice.layouts.offers import Offers
 from konomi.choice.layouts.recognise import Layout
 from konomi.choice.options import AttributeOptions, ChoiceOptions
+from konomi.choice.slips import tasks_with_slips
 from konomi.choice.tasks import Tasks
 from konomi.choice.variables import (
     MOST_LEVELS,
@@ -65,13 +66,14 @@ def build_tasks(
     """`background` is the table that holds respondents' variables, with each task's row in it."""
     notes: list[Note] = []
     read = each(lambda column: read_attribute(offers.products, column, kinds.get(column)), columns)
+    unsettled = [one for one in read if one.name not in kinds]
+    if (slipped := tasks_with_slips(offers, unsettled, notes)).any():
+        offers = offers.keeping_tasks(~slipped).compact().noting(*notes)
+        background = background[0], background[1][~slipped]
+        return build_tasks(offers, layout, columns, background, kinds, options)
     read = [one if one.name in kinds else _as_choices_show(one, offers, notes) for one in read]
     features = _grouped(read, offers.products, kinds, options.groups, notes)
-    for feature in features:
-        levels = list(feature.attribute.levels)
-        for code in rare_levels(Levels(feature.values, levels)) if levels else ():
-            if np.count_nonzero(offers.of_products(feature.values == code, False)) <= 2:
-                notes.append(caution("choice.rare_level", name=feature.name, level=levels[code]))
+    features = [_with_rare_levels(feature, offers, notes) for feature in features]
     constants = []
     if isinstance(options, ChoiceOptions):
         constants = _constants(offers, layout, features, options.constants, notes)
@@ -103,6 +105,19 @@ def build_tasks(
     values = {name: variable.values for name, variable in variables.items()}
     offers = offers.noting(*_describe(attributes), *notes)
     return Tasks(offers, Coding(attributes, tuple(terms)), values)
+
+
+def _with_rare_levels(
+    feature: AttributeValues, offers: Offers, notes: list[Note]
+) -> AttributeValues:
+    levels = list(feature.attribute.levels)
+    rare = [
+        code
+        for code in (rare_levels(Levels(feature.values, levels)) if levels else ())
+        if np.count_nonzero(offers.of_products(feature.values == code, False)) <= 2
+    ]
+    notes += [caution("choice.rare_level", name=feature.name, level=levels[code]) for code in rare]
+    return feature.changed(rare=(*rare,))
 
 
 def _as_choices_show(

@@ -32,8 +32,10 @@ class Attribute:
     unit: str = ""
     reference: int = 0  # the level that has no coefficient
     baseline: float | None = None  # the level or value whose part-worth the user set to 0
-    low: float = 0.0
+    low: float = 0.0  # the ends of a linear attribute's usual values
     high: float = 1.0
+    extremes: tuple[float, ...] = ()  # its lowest and highest, if either lies beyond those
+    rare: tuple[int, ...] = ()  # levels shown too seldom to set its importance
     deviation: float = 0.0
     sample_mean: tuple[float, ...] = ()  # of a context variable's columns
     indicators: tuple[str, ...] = ()  # the 0/1 columns that hold the levels, if any
@@ -49,6 +51,12 @@ class Attribute:
     @property
     def describes_product(self) -> bool:
         return self.role in ("attribute", "alternative")
+
+    @property
+    def observed_range(self) -> tuple[float, float]:
+        """The lowest and highest amounts in the data. Beyond them, the model extrapolates."""
+        amounts = self.numbers or self.extremes or (self.low, self.high)
+        return min(amounts), max(amounts)
 
     @property
     def is_binary(self) -> bool:

@@ -11,11 +11,8 @@ from konomi.choice.part_worths import PartWorths
 from konomi.choice.worth_tables import IMPORTANCE_DRAWS, add_importance, add_part_worths
 from konomi.core.arrays import Floats
 from konomi.core.messages import Message, say
-from konomi.core.result import Contents, Note, caution, finding
+from konomi.core.result import Contents, Note, finding, reading
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval
-
-WIDE_RANGE = 7  # standard deviations
-
 
 Effect = Callable[[Interval], Message]
 
@@ -59,7 +56,7 @@ def add_main_findings(
         elif len(importance) > 1:
             contents.notes.append(importance_finding(importance, shares))
         contents.notes += divided_finding(importance) + sentences
-    contents.notes += range_cautions(worths.coding)
+    contents.notes += range_notes(worths.coding)
     add_part_worths(contents, worths, found, say("word.part_worths"))
 
 
@@ -116,15 +113,22 @@ def attribute_finding(worths: PartWorths, name: str, estimate: Estimate, effect:
     )
 
 
-def range_cautions(coding: Coding) -> list[Note]:
-    """A few extreme values stretch a linear attribute's range, and its importance with it."""
+def range_notes(coding: Coding) -> list[Note]:
     return [
-        caution("logit.wide_range", name=a.name, low=a.low, high=a.high, deviation=a.deviation)
+        reading(
+            "logit.usual_range",
+            name=a.name,
+            low=a.low,
+            high=a.high,
+            lowest=a.extremes[0],
+            highest=a.extremes[1],
+        )
         for a in coding.attributes.values()
-        if a.role == "attribute"
-        and not (a.levels or a.is_binary)
-        and a.high - a.low > WIDE_RANGE * a.deviation
+        if a.role == "attribute" and a.extremes
     ]
+
+
+range_cautions = range_notes  # its name in `latent/analysis.py`
 
 
 def importance_finding(importance: pd.DataFrame, draws: Floats) -> Note:

@@ -20,7 +20,7 @@ SPARE_PRODUCTS = 5
 
 
 def round_values(attribute: Attribute) -> list[float]:
-    """The ends of a linear attribute's range, and round numbers between them."""
+    """The ends of a linear attribute's usual values, and round numbers between them."""
     if attribute.is_binary:
         return [0.0, 1.0]
     low, high = attribute.low, attribute.high

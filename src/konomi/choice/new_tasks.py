@@ -64,8 +64,8 @@ class NewTasks:
         outside = np.zeros(len(self.tasks.offers.products), bool)
         for name, attribute in self.tasks.coding.attributes.items():
             if attribute.role == "attribute" and not attribute.levels:
-                values = self.tasks.values[name]
-                outside |= (values < attribute.low) | (values > attribute.high)
+                values, (low, high) = self.tasks.values[name], attribute.observed_range
+                outside |= (values < low) | (values > high)
         return outside
 
 

@@ -13,7 +13,7 @@ from konomi.core.numbers import plain
 
 
 class Point(NamedTuple):
-    """A level of a categorical attribute, or an end of a linear attribute's range."""
+    """A level of a categorical attribute, or an end of a linear attribute's usual values."""
 
     attribute: str
     level: str
@@ -97,7 +97,10 @@ class PartWorths:
     def _by_attribute(self, worths: Floats, measure: Any) -> Floats:
         found = np.empty((*worths.shape[:-1], len(self.rows)))
         for index, (name, rows) in enumerate(self.rows.items()):
-            found[..., index] = measure(self.coding.attributes[name], worths[..., rows])
+            attribute, own = self.coding.attributes[name], worths[..., rows]
+            if attribute.rare:
+                own = np.delete(own, attribute.rare, axis=-1)
+            found[..., index] = measure(attribute, own)
         return found
 
 

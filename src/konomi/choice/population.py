@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from konomi.choice.findings import divided_finding, importance_finding, range_cautions
+from konomi.choice.findings import divided_finding, importance_finding, range_notes
 from konomi.choice.part_worths import PartWorths, as_shares
 from konomi.choice.price import Price, add_willingness_to_pay
 from konomi.choice.worth_tables import add_importance, add_part_worths
@@ -84,7 +84,7 @@ class Population:
         )
         contents.notes += self._importance_findings(importance, shares)
         contents.notes += [self._attribute_finding(name) for name in importance["attribute"]]
-        contents.notes += range_cautions(worths.coding)
+        contents.notes += range_notes(worths.coding)
         spread = {"deviation": self.deviations.estimate[:count], "favourite": self.favourites}
         add_part_worths(contents, worths, means, say("population.part_worths"), **spread)
         contents.figures["distributions"] = self._distributions()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import Attribute
+from konomi.choice.usual_values import Tally
 from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import NO_ANSWER
@@ -27,6 +28,7 @@ class AttributeValues(NamedTuple):
 
     attribute: Attribute
     values: Any  # level codes with -1 for an empty cell, or numbers with NaN
+    slips: tuple[float, ...] = ()  # rare amounts far from the rest
 
     @property
     def name(self) -> str:
@@ -70,8 +72,11 @@ def read_attribute(table: Table, column: str, kind: Kind = None) -> AttributeVal
     name_of = dict(zip(numbers, found.names, strict=True))
     found = found.renumbered(map(list(name_of).index, numbers), list(name_of.values()))
     unit = max(filter(None, units), default="")
+    tally = Tally.joined([Tally(np.array([*name_of], float), found.counts().astype(float))])
     return AttributeValues(
-        replace(attribute, levels=(*found.names,), numbers=(*name_of,), unit=unit), found.codes
+        replace(attribute, levels=(*found.names,), numbers=(*name_of,), unit=unit),
+        found.codes,
+        () if declared else (*tally.slips().tolist(),),
     )
 
 
@@ -103,16 +108,19 @@ def _refuse_misspelling(table: Table, column: str, found: Levels) -> None:
 def _linear(table: Table, column: str, unit: str) -> AttributeValues:
     values = cells.numbers(table, column, "categorical", "choice.or_categorical")
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    binary = (low, high) == (0, 1) and not ((values > 0) & (values < 1)).any()
-    attribute = Attribute(
-        name=column,
-        unit=unit,
-        low=low,
-        high=high,
-        deviation=_deviation(values, (low + high) / 2),
-        numbers=(0.0, 1.0) if binary else (),
+    attribute = Attribute(name=column, unit=unit, deviation=_deviation(values, (low + high) / 2))
+    if (low, high) == (0, 1) and not ((values > 0) & (values < 1)).any():
+        return AttributeValues(replace(attribute, numbers=(0.0, 1.0)), values)
+    tally = Tally.of(values)
+    return AttributeValues(with_range(attribute, tally), values, (*tally.slips().tolist(),))
+
+
+def with_range(attribute: Attribute, tally: Tally) -> Attribute:
+    low, high = tally.usual_range()
+    extremes = (*tally.values[:1].tolist(), *tally.values[-1:].tolist())
+    return replace(
+        attribute, low=low, high=high, extremes=() if extremes == (low, high) else extremes
     )
-    return AttributeValues(attribute, values)
 
 
 def _deviation(values: Floats, centre: float) -> float:

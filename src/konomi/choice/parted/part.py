@@ -14,6 +14,7 @@ from konomi.choice.options import ChoiceOptions
 from konomi.choice.people import People
 from konomi.choice.read import ChoiceData, Part, read_from
 from konomi.choice.tasks import Tasks
+from konomi.choice.usual_values import Tally
 from konomi.choice.variables import Kind
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
@@ -25,6 +26,7 @@ from konomi.data.sources import prepared
 from konomi.data.table import Table
 
 ORDINARY_WITNESSES, WITNESSES_A_LEVEL = 20, 3
+MOST_TALLIED = 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class Found(NamedTuple):
     data: PartedChoices
     numbers: Ints
     moments: dict[str, Floats]
+    tallies: dict[str, Tally]
 
 
 class ReadPart(NamedTuple):
@@ -81,7 +84,7 @@ def read_part(
             tasks = tasks.keeping(is_own[place]) if is_own[place].any() else None
         own.append(tasks)
     fitted, held = own
-    found = Found(_summary(data, fitted, is_own), numbers[is_own], _moments(fitted, held))
+    found = Found(_summary(data, fitted, is_own), numbers[is_own], *_numbers(fitted, held))
     return ReadPart(
         (_slim(fitted), held and _slim(held)) if fitted else None,
         found,
@@ -122,9 +125,12 @@ def _telling_tasks(tasks: Tasks) -> Ints:
     return task[np.concatenate(found)]
 
 
-def _moments(*sets: Tasks | None) -> dict[str, Floats]:
-    """For each column of a number or a respondent's variable: its count, mean and variance."""
-    given, found = [own for own in sets if own], {}
+def _numbers(*sets: Tasks | None) -> tuple[dict[str, Floats], dict[str, Tally]]:
+    """For each column of a number or a respondent's variable: its count, mean and variance.
+
+    And for each linear attribute, how often it takes each value.
+    """
+    given, found, tallies = [own for own in sets if own], {}, {}
     shown = np.zeros(len(given[0].offers.products) + 1 if given else 1, bool)
     for own in given:
         shown[own.offers.product] = True
@@ -137,10 +143,12 @@ def _moments(*sets: Tasks | None) -> dict[str, Floats]:
         else:
             continue
         if columns.size:
+            if attribute.deviation and not (attribute.levels or attribute.is_binary):
+                tallies[name] = Tally.of(columns[0]).coarse(MOST_TALLIED)
             found[name] = np.array(
                 [np.full(len(columns), columns.shape[1]), columns.mean(axis=1), columns.var(axis=1)]
             )
-    return found
+    return found, tallies
 
 
 def _slim(tasks: Tasks) -> Tasks:

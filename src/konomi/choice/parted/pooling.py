@@ -13,7 +13,8 @@ from konomi.choice.coding import Attribute, Coding
 from konomi.choice.parted.part import Found, PartedChoices, ReadPart
 from konomi.choice.people import People
 from konomi.choice.read import Part
-from konomi.choice.variables import rounded_deviation
+from konomi.choice.usual_values import Tally
+from konomi.choice.variables import rounded_deviation, with_range
 from konomi.core.arrays import Floats
 from konomi.core.kept import Kept
 from konomi.core.result import Note, reading
@@ -30,7 +31,9 @@ NOT_COUNTED = ("holdout.last", "export.embedded")  # their numbers are for each 
 
 def _pooled(name: str, found: list[Found]) -> Attribute:
     own = [part.data.coding.attributes[name] for part in found]
-    pooled = replace(own[0], low=min(a.low for a in own), high=max(a.high for a in own))
+    pooled = replace(own[0], rare=tuple(n for n in own[0].rare if all(n in a.rare for a in own)))
+    if tallies := [part.tallies[name] for part in found if name in part.tallies]:
+        pooled = with_range(pooled, Tally.joined(tallies))
     if not (moments := [part.moments[name] for part in found if name in part.moments]):
         return pooled
     counts, means, variances = np.stack(moments, axis=1)

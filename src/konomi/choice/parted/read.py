@@ -96,7 +96,7 @@ def _disagreement(parts: list[PartedChoices]) -> list[str]:
 
     def model(data: PartedChoices) -> dict[Any, Any]:
         attributes = {
-            name: replace(own, low=0, high=0, deviation=0, sample_mean=())
+            name: replace(own, low=0, high=0, extremes=(), rare=(), deviation=0, sample_mean=())
             for name, own in data.coding.attributes.items()
         }
         layout = replace(data.layout, level_names={})
