@@ -11,15 +11,22 @@ from scipy.spatial.distance import squareform
 from konomi.core.analysis import analysis
 from konomi.core.errors import KonomiError
 from konomi.core.messages import say
-from konomi.core.options import FLAG
-from konomi.core.result import Contents, Note, View, caution, finding, reading
+from konomi.core.options import DEFAULT_SEED, FLAG, Seed
+from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.data import cells
-from konomi.data.measures import row_labels, row_weights, usable_columns
+from konomi.data.measures import repeated_people, row_labels, row_weights, usable_columns
 from konomi.data.notes import reading_notes
 from konomi.data.table import Table
 from konomi.drivers.linear_model import Columns
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, Dimensions, flips
-from konomi.maps.categories import CategoryPlacer, axes_of, read_categories
+from konomi.maps.categories import (
+    CategoryPlacer,
+    axes_of,
+    pattern_findings,
+    read_categories,
+    variable_numbers,
+)
+from konomi.maps.category_chance import Answers, count_for_ticks, count_for_variables
 from konomi.maps.inertia import indicators, inertia_of
 from konomi.maps.mds import check_dimensions, check_direction, describe_layout
 from konomi.maps.proximities import read_proximities
@@ -37,6 +44,7 @@ def quantification_3(
     names: AxisNames = (),
     flip: AxisNumbers = (),
     axes: AxisNumbers = (),
+    seed: Seed = DEFAULT_SEED,
 ) -> MapResult:
     """Patterns of answers. Both sets of scores have variance 1."""
     contents, later = Contents(), Contents()
@@ -84,17 +92,18 @@ def quantification_3(
         placer = CategoryPlacer(
             {name: tuple(found.names) for name, found in variables.items()}, scaled
         )
-    contents.notes.append(
-        finding(
-            "hayashi.third",
-            count=len(own),
-            share=sum(own.shares),
-            r=np.sqrt(inertia.eigenvalues[0]),
-        )
+    answers = Answers(marks, weights[rows], repeated_people(table.keeping(rows)))
+    clear_count = (
+        count_for_ticks(answers, seed)
+        if ticks
+        else count_for_variables(answers, variable_numbers(variables)[seen], seed)
     )
-    contents.notes += [
-        Note("finding", text) for text in own.meanings(called, inertia.standard, 0.5)
-    ]
+    if clear_count:
+        r = np.sqrt(inertia.eigenvalues[0])
+        contents.notes.append(finding("hayashi.third", count=len(own), share=sum(own.shares), r=r))
+    contents.notes += pattern_findings(
+        own, answers, inertia, clear_count, called, inertia.standard, 0.5
+    )
     contents.notes.append(
         reading("hayashi.ticks" if ticks else "hayashi.categories", count=rows.sum())
     )
@@ -116,6 +125,7 @@ def quantification_3(
         contents.figures[name] = own.figure(title, None, [own.marks("point", "", places, points)])
     contents.extend(later)
     stats = {"rows": rows.sum(), "variance_explained": sum(own.shares)}
+    stats |= {"beats_chance": clear_count > 0, "clear_axes": clear_count}
     return MapResult(
         title=say("hayashi.title_3"),
         stats=stats,

@@ -7,15 +7,16 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.figures import HeatMap, Map, MarkKind, Marks, Series, Surface, values_of
 from konomi.core.messages import Label, Message, say
 from konomi.core.options import NAMES, RANGE, whole_number
-from konomi.core.result import Contents, View
+from konomi.core.result import Contents, Note, View, finding
 from konomi.core.tags import stored
 
 MOST_LABELS, MOST_MARKS, MOST_SHADED, NAMING = 60, 1500, 120, 3
+MOST_MEANINGS = 8
 Dimensions = Annotated[int, whole_number(1, 20)]
 AxisNames = Annotated[Sequence[str], NAMES]
 AxisNumbers = Annotated[Sequence[int], RANGE]
@@ -160,8 +161,10 @@ class Axes:
         table = pd.DataFrame(rows, columns=["axis", "end", "rank", "item", "loading"])
         contents.add_table("naming", table, View(say("map.naming"), say("map.naming_caption")))
 
-    def meanings(self, items: Sequence[str], loadings: Floats, least: float = 0.3) -> list[Message]:
-        """A sentence for each axis, on what lies at its ends."""
+    def meanings(
+        self, items: Sequence[str], loadings: Floats, least: float, clear: Bools
+    ) -> list[Note]:
+        """What lies at the ends of each `clear` axis, and which axes are not to be read."""
         found = []
         for index, ends in enumerate(self.strongest(loadings, least)):
             high, low = ([items[at] for at in end] for end in ends)
@@ -174,5 +177,11 @@ class Axes:
                 if low
                 else "no_end"
             )
-            found.append(say(f"map.{kind}", axis=self.label(index), high=high, low=low))
-        return found
+            if clear[index]:
+                found.append(finding(f"map.{kind}", axis=self.label(index), high=high, low=low))
+        return [*found[:MOST_MEANINGS], *self.unclear(clear)]
+
+    def unclear(self, clear: Bools) -> list[Note]:
+        """Nothing if no axis is clear, since the verdict then says so."""
+        names = [self.name(index) for index in range(len(self)) if not clear[index]]
+        return [finding("map.unclear_axes", names=names)] if 0 < len(names) < len(self) else []

@@ -7,23 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import NO_ANSWER, say
 from konomi.core.result import Contents, Note, View, caution, finding, reading
 from konomi.core.tags import stored
 from konomi.data import cells
-from konomi.data.measures import (
-    row_labels,
-)
+from konomi.data.measures import effective_base, repeated_people, row_labels
 from konomi.data.notes import reading_notes
 from konomi.data.table import Table
 from konomi.data.values import Levels
 from konomi.maps.axes import Axes, flips
+from konomi.maps.category_chance import Answers, clear_axes, count_for_variables
 from konomi.maps.inertia import Inertia, indicators, inertia_of
 from konomi.maps.result import map_fields
+from konomi.numerics.inference import SIGNIFICANCE
 
 MOST_CATEGORIES, MOST_PAIRS, MOST_BARS = 3000, 4, 10
 # Dimensions, names, flip, axes.
@@ -130,6 +131,34 @@ def read_categories(table: Table, columns: Sequence[str], notes: list[Note]) -> 
     return found
 
 
+def variable_numbers(variables: dict[str, Levels]) -> Ints:
+    """For each category, the number of its variable."""
+    return np.arange(len(variables)).repeat([len(own.names) for own in variables.values()])
+
+
+def pattern_findings(
+    axes: Axes,
+    answers: Answers,
+    inertia: Inertia,
+    clear_count: int,
+    labels: Sequence[str],
+    loadings: Floats,
+    least: float,
+) -> list[Note]:
+    """What the axes that stand out mean, or that none does."""
+    if not clear_count:
+        return [finding("correspondence.no_pattern")]
+    clear = clear_axes(answers, inertia, clear_count)
+    if not clear.any():
+        return [finding("correspondence.rare_axes")]
+    # A category is named if its people's mean score is clearly off the centre.
+    sizes = answers.people_in_each()[0] * effective_base(answers.weights) / len(answers.weights)
+    distances = np.abs(inertia.standard) * np.sqrt(np.outer(sizes, inertia.eigenvalues))
+    is_off = distances > min(-ndtri(SIGNIFICANCE / 2 / len(sizes)), distances.max(axis=0).min() / 2)
+    named = loadings * (is_off & answers.are_quotable()[:, None])
+    return axes.meanings(labels, named, least, clear)
+
+
 def multiple_analysis(
     table: Table,
     variables: dict[str, Levels],
@@ -137,6 +166,7 @@ def multiple_analysis(
     weights: Floats,
     options: AxisOptions,
     contents: Contents,
+    seed: int,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Of the indicator matrix.
 
@@ -199,15 +229,16 @@ def multiple_analysis(
     contents.figures["map"] = axes.figure(
         say("correspondence.map"), say("correspondence.multiple_caption"), layers
     )
-    contents.notes.append(
-        finding("correspondence.shows", dimensions=len(axes), share=sum(axes.shares))
-    )
-    contents.notes += [
-        Note("finding", text)
-        for text in axes.meanings(
-            labels[:categories], inertia.standard * np.sqrt(inertia.masses)[:, None], 0.1
+    answers = Answers(marks, weights, repeated_people(table))
+    clear_count = count_for_variables(answers, variable_numbers(variables), seed)
+    if clear_count:
+        contents.notes.append(
+            finding("correspondence.shows", dimensions=len(axes), share=sum(axes.shares))
         )
-    ]
+    loadings = inertia.standard * np.sqrt(inertia.masses)[:, None]
+    contents.notes += pattern_findings(
+        axes, answers, inertia, clear_count, labels[:categories], loadings, 0.1
+    )
     contents.notes.append(
         reading(
             "correspondence.multiple",
@@ -222,6 +253,7 @@ def multiple_analysis(
     )
     contents.extend(later)
     stats = {"rows": len(scores), "columns": count, "variance_explained": sum(axes.shares)}
+    stats |= {"beats_chance": clear_count > 0, "clear_axes": clear_count}
     placer = CategoryPlacer(
         {name: tuple(own.names) for name, own in variables.items()}, inertia.standard
     )

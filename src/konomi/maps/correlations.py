@@ -15,13 +15,14 @@ from konomi.core.messages import say
 from konomi.core.options import one_of
 from konomi.core.parallel import each, heed_stop
 from konomi.core.result import Contents, Note, View, caution, finding, reading
-from konomi.data.measures import Measures, effective_base, read_measures
+from konomi.data.measures import Measures, read_measures
 from konomi.data.table import Table
+from konomi.maps import parallel_analysis
 from konomi.maps.square import read_square
 
 MOST_ITEMS, MOST_DRAWN = 2000, 20
 ENOUGH_VARIANCE, MOST_DROPPED = 0.8, 0.25
-RANDOM_TABLES, RANDOM_WORK = 200, 1e9
+USUAL_SIZE = 100  # stands in for the sample behind a matrix, if none is given
 Missing = Annotated[str | None, one_of("drop", "estimate")]
 
 
@@ -32,6 +33,7 @@ class Correlations:
     mean: Floats
     size: float | None  # the effective number of rows, if it is known
     measures: Measures | None  # with no empty cells; None for a matrix given as such
+    is_estimated: bool = False  # whether empty cells were filled in
 
     @cached_property
     def deviations(self) -> Floats:
@@ -41,24 +43,25 @@ class Correlations:
     def matrix(self) -> Floats:
         return self.covariance / np.outer(self.deviations, self.deviations)
 
-    def by_chance(self, seed: int) -> Floats | None:
+    def by_chance(self, seed: int) -> Floats:
         """Parallel analysis: the 95th percentile of each eigenvalue when nothing correlates."""
-        if self.size is None:
-            return None
-        items, freedom = len(self.names), max(round(self.size) - 1, 1)
+        found, items = self.measures, len(self.names)
+        if (
+            found
+            and not self.is_estimated
+            and parallel_analysis.affordable_draws(*found.values.shape)
+        ):
+            columns = found.values - self.mean
+            columns /= np.sqrt(np.average(columns**2, axis=0, weights=found.weights))
+            draws = parallel_analysis.of_scrambled_tables(
+                columns, found.weights, found.people, seed
+            )
+        else:
+            draws = parallel_analysis.of_normal_tables(items, self.size or USUAL_SIZE, seed)
+        return np.asarray(parallel_analysis.chance_limit(draws))
 
-        def of_noise(number: int) -> Floats:
-            random = np.random.default_rng([seed, number])
-            root = random.standard_normal((items, min(items, freedom)))
-            if freedom > items:  # Bartlett's triangle has the same cross-products as all the rows
-                root = np.tril(root, -1) + np.diag(
-                    np.sqrt(random.chisquare(freedom - np.arange(items)))
-                )
-            root /= np.linalg.norm(root, axis=1, keepdims=True)
-            return np.pad(np.linalg.eigvalsh(root.T @ root)[::-1], (0, items - root.shape[1]))
-
-        count = int(np.clip(RANDOM_WORK / items / min(items, freedom) ** 2 / 10, 4, RANDOM_TABLES))
-        return np.asarray(np.quantile(each(of_noise, range(count)), 0.95, axis=0))
+    def clear_count(self, limits: Floats) -> int:
+        return parallel_analysis.leading_count(np.linalg.eigvalsh(self.matrix)[::-1], limits)
 
 
 def of_measures(measures: Measures, missing: str | None, notes: list[Note]) -> Correlations:
@@ -67,12 +70,12 @@ def of_measures(measures: Measures, missing: str | None, notes: list[Note]) -> C
     if len(measures.names) > MOST_ITEMS:
         raise KonomiError("map.many_items", "columns", count=len(measures.names), limit=MOST_ITEMS)
     gaps = np.isnan(measures.values).any(axis=1)
-    size = None
+    known = 1.0
     if gaps.any() and (missing == "estimate" or (missing is None and gaps.mean() > MOST_DROPPED)):
         measures = measures.keeping(~np.all(np.isnan(measures.values), axis=1))
         empty = np.isnan(measures.values)
         notes.append(caution("map.estimated", count=empty.sum(), rows=empty.any(axis=1).sum()))
-        size = effective_base(measures.weights) * (1 - empty.mean()) ** 2
+        known = 1 - empty.mean()
         values, mean, covariance = _expected(measures)
         measures = replace(measures, values=values)
     else:
@@ -83,12 +86,10 @@ def of_measures(measures: Measures, missing: str | None, notes: list[Note]) -> C
         )
         mean, covariance = _moments(measures.values, measures.weights)
     rows = len(measures.values)
+    centred = measures.values if measures.people is None else measures.values - mean
+    size = parallel_analysis.effective_rows(centred, measures.weights, measures.people) * known**2
     return Correlations(
-        measures.names,
-        covariance * rows / (rows - 1),
-        mean,
-        size or effective_base(measures.weights),
-        measures,
+        measures.names, covariance * rows / (rows - 1), mean, size, measures, bool(known < 1)
     )
 
 
@@ -179,14 +180,17 @@ def read_correlations(
         raise KonomiError("map.impossible_correlations")
     notes.append(reading("map.read_correlations", count=len(names)))
     if size is None:
-        notes.append(caution("map.no_sample_size"))
+        notes.append(caution("map.assumed_size", size=USUAL_SIZE))
     return Correlations(names, matrix, np.zeros(len(names)), size, None)
 
 
 def add_eigenvalues(
     contents: Contents, correlations: Correlations, values: Floats, seed: int
-) -> int:
-    """The table, the scree plot and the usual rules. Returns the number of axes that stand out."""
+) -> tuple[int, int]:
+    """The table, the scree plot and the usual rules.
+
+    Returns the number of axes that stand out, and the number to keep.
+    """
     shares, chance = values / values.sum(), correlations.by_chance(seed)
     own = np.linalg.eigvalsh(correlations.matrix)[::-1]
     rules = {
@@ -201,19 +205,17 @@ def add_eigenvalues(
             "cumulative": shares.cumsum(),
         }
     )
-    series, count = (
-        [Series(say("column.eigenvalue"), values_of(values[:MOST_DRAWN]))],
-        rules["over_one"],
-    )
-    if chance is not None:
-        count = int(np.append(own <= chance, True).argmax())
-        if np.allclose(values, own[: len(values)]):
-            table["by_chance"] = chance[: len(values)]
-            series.append(
-                Series(say("column.by_chance"), values_of(table["by_chance"][:MOST_DRAWN]))
-            )
-    kind = "rules" if chance is None else "parallel" if count else "no_structure"
-    contents.notes.append(finding(f"map.{kind}", count=count, **rules))
+    series = [Series(say("column.eigenvalue"), values_of(values[:MOST_DRAWN]))]
+    count, is_sized = correlations.clear_count(chance), correlations.size is not None
+    if is_sized and np.allclose(values, own[: len(values)]):
+        table["by_chance"] = chance[: len(values)]
+        series.append(Series(say("column.by_chance"), values_of(table["by_chance"][:MOST_DRAWN])))
+    if count:
+        contents.notes.append(
+            finding("map.parallel" if is_sized else "map.rules", count=count, **rules)
+        )
+    else:
+        contents.notes.append(finding("map.no_structure" if is_sized else "map.no_structure_yet"))
     contents.add_table(
         "eigenvalues",
         table,
@@ -226,4 +228,4 @@ def add_eigenvalues(
         series=(*series,),
         style="plain",
     )
-    return count
+    return count, count if is_sized else rules["over_one"]

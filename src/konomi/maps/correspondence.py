@@ -1,7 +1,7 @@
 """`correspondence`: which categories go together, from a table of counts or from raw answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,20 +9,24 @@ import pandas as pd
 from scipy import sparse
 
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError, fold, pick
 from konomi.core.messages import say
-from konomi.core.options import COLUMNS, FLAG, NAMES
+from konomi.core.options import COLUMNS, DEFAULT_SEED, FLAG, NAMES, Seed
 from konomi.core.result import Contents, Note, caution, finding, reading
 from konomi.data.headings import run_of
 from konomi.data.measures import (
     effective_base,
     is_number,
     read_measures,
+    repeated_people,
     row_labels,
     row_weights,
     usable_columns,
 )
 from konomi.data.table import Table
+from konomi.data.values import Levels
+from konomi.maps import table_chance
 from konomi.maps.axes import AxisNames, AxisNumbers, Dimensions
 from konomi.maps.categories import (
     MOST_CATEGORIES,
@@ -33,10 +37,71 @@ from konomi.maps.categories import (
     points_table,
     read_categories,
 )
+from konomi.maps.category_chance import FEWEST_QUOTED
 from konomi.maps.inertia import indicators, inertia_of
-from konomi.maps.margins import without_margins
+from konomi.maps.margins import Body, without_margins
 from konomi.maps.result import LinearPlacer, MapResult, map_fields
-from konomi.numerics.inference import SIGNIFICANCE, chi_square_p
+from konomi.maps.table_chance import Evidence
+from konomi.numerics.chance import Association, is_plain
+
+MOST_INDICATORS = 2e7
+Test = Callable[[pd.DataFrame], Evidence]  # of the rows and columns that shape the map
+
+
+def _test_of_table(body: Body, seed: int) -> Test:
+    def test(active: pd.DataFrame) -> Evidence:
+        if body.holds_counts:
+            return table_chance.of_counts(active.to_numpy(), seed)
+        if body.counts is None:
+            return table_chance.without_base(active.to_numpy(), seed)
+        counts = body.counts.loc[
+            body.counts.index.isin(active.index), body.counts.columns.isin(active.columns)
+        ]
+        return table_chance.of_counts(counts.to_numpy(), seed)
+
+    return test
+
+
+def _test_of_answers(
+    rows: Levels, columns: Levels, weights: Floats, people: Ints | None, seed: int
+) -> Test:
+    def test(active: pd.DataFrame) -> Evidence:
+        counts = active.to_numpy()
+        if is_plain(weights, people):
+            return table_chance.of_counts(counts.round(), seed)
+        used = np.isin(rows.names, active.index)[rows.codes]
+        used &= np.isin(columns.names, active.columns)[columns.codes]
+        own_people = None if people is None else np.unique_inverse(people[used])[1]
+        size, p_value = effective_base(weights[used], own_people), None
+        if used.sum() * sum(counts.shape) <= MOST_INDICATORS:
+            first, second = (indicators([own])[used].toarray() for own in (rows, columns))
+            found = Association(first, second, weights[used], own_people)
+            size, p_value = found.effective_rows(), found.p_value()
+        return table_chance.of_counts(counts * size / counts.sum(), seed, p_value)
+
+    return test
+
+
+def _pairs(active: pd.DataFrame, evidence: Evidence) -> list[Note]:
+    """The clear cells that exceed what is expected by most."""
+    shares = active.to_numpy() / active.to_numpy().sum()
+    expected = np.outer(shares.sum(axis=1), shares.sum(axis=0))
+    clear = evidence.clear_cells() & (shares > expected)
+    if evidence.p_value is not None:
+        by_row, by_column = evidence.counts.sum(axis=1), evidence.counts.sum(axis=0)
+        clear &= np.minimum.outer(by_row, by_column) >= FEWEST_QUOTED
+    surplus = np.where(clear, (shares - expected) / np.sqrt(expected), 0)
+    strongest = np.argsort(-surplus.ravel(), kind="stable")[: min(MOST_PAIRS, clear.sum())]
+    pairs = [
+        say(
+            "correspondence.pair",
+            row=active.index[r],
+            column=active.columns[c],
+            times=shares[r, c] / expected[r, c],
+        )
+        for r, c in zip(*np.unravel_index(strongest, surplus.shape), strict=True)
+    ]
+    return [finding("correspondence.pairs" if pairs else "correspondence.no_pair", pairs=pairs)]
 
 
 def _supplementary_columns(table: Table, supplementary: Sequence[str]) -> list[str]:
@@ -54,7 +119,8 @@ def _supplementary_columns(table: Table, supplementary: Sequence[str]) -> list[s
 
 def _simple(
     counts: pd.DataFrame,
-    base: float | None,
+    test: Test,
+    are_counts: bool,
     extra: Sequence[str],
     options: AxisOptions,
     contents: Contents,
@@ -151,43 +217,37 @@ def _simple(
         say("correspondence.map"), say("correspondence.map_caption"), layers
     )
 
-    expected = np.outer(row_masses[on_rows], inertia.masses)
-    surplus = (active.to_numpy() / total - expected) / np.sqrt(expected)
-    strongest = (
-        np.unravel_index(at, surplus.shape)
-        for at in np.argsort(-surplus.ravel(), kind="stable")[:MOST_PAIRS]
-        if surplus.flat[at] > 0
-    )
-    pairs = [
-        say(
-            "correspondence.pair",
-            row=active.index[r],
-            column=active.columns[c],
-            times=active.iat[r, c] / total / expected[r, c],
-        )
-        for r, c in strongest
-    ]
-    contents.notes += [
-        finding("correspondence.pairs", pairs=pairs),
-        finding("correspondence.shows", dimensions=len(axes), share=sum(axes.shares)),
-    ]
-    contents.notes += [
-        Note("finding", text)
-        for text in axes.meanings(
-            list(active.columns), inertia.standard * np.sqrt(inertia.masses)[:, None], 0.2
-        )
-    ]
+    evidence = test(active)
+    if evidence.axes:
+        contents.notes += [
+            *_pairs(active, evidence),
+            finding("correspondence.shows", dimensions=len(axes), share=sum(axes.shares)),
+            *axes.meanings(
+                list(active.columns),
+                inertia.standard * np.sqrt(inertia.masses)[:, None],
+                0.2,
+                np.arange(len(axes)) < evidence.axes,
+            ),
+        ]
+    elif evidence.p_value is None:
+        contents.notes.append(finding("correspondence.needs_base"))
+    else:
+        contents.notes.append(finding("correspondence.chance", p=evidence.p_value))
     stats = {
         "rows": active.shape[0],
         "columns": active.shape[1],
         "inertia": whole.eigenvalues.sum(),
         "variance_explained": sum(axes.shares),
+        "beats_chance": evidence.axes > 0,
+        "clear_axes": evidence.axes,
     }
-    if base:
-        statistic, df = base * stats["inertia"], (active.shape[0] - 1) * (active.shape[1] - 1)
-        stats |= {"chi_square": statistic, "df": df, "p_value": chi_square_p(statistic, df)}
-        if stats["p_value"] >= SIGNIFICANCE:
-            contents.notes.append(caution("correspondence.chance", p=stats["p_value"]))
+    if evidence.p_value is None:
+        contents.notes.append(reading("correspondence.no_base", size=table_chance.SMALL_BASE))
+    else:
+        stats["p_value"] = evidence.p_value
+        if are_counts:
+            df = (active.shape[0] - 1) * (active.shape[1] - 1)
+            stats |= {"chi_square": evidence.counts.sum() * stats["inertia"], "df": df}
     contents.extend(later)
     placer = LinearPlacer(
         tuple(active.columns), np.zeros(active.shape[1]), inertia.standard, as_profiles=True
@@ -206,6 +266,7 @@ def correspondence(
     names: AxisNames = (),
     flip: AxisNumbers = (),
     axes: AxisNumbers = (),
+    seed: Seed = DEFAULT_SEED,
 ) -> MapResult:
     """Simple correspondence analysis of a table or of two variables, and multiple of more."""
     contents, options = Contents(), (dimensions, names, flip, axes)
@@ -226,12 +287,12 @@ def correspondence(
                 "correspondence.bad_count", place=table.place(row, measures.names[at])
             )
         whole_table = pd.DataFrame(measures.values, measures.labels, measures.names)
-        counts, holds_counts = without_margins(whole_table, supplementary, contents.notes)
-        base = counts.to_numpy().sum() if holds_counts else None
+        body = without_margins(whole_table, supplementary, contents.notes)
+        counts, test = body.cells, _test_of_table(body, seed)
         contents.notes.append(
             reading("correspondence.read_table", rows=len(counts), columns=counts.shape[1])
         )
-        stats, fields = _simple(counts, base, supplementary, options, contents)
+        stats, fields = _simple(counts, test, body.holds_counts, supplementary, options, contents)
     else:
         weights = row_weights(table)
         table, weights = table.keeping(weights > 0), weights[weights > 0]
@@ -251,9 +312,8 @@ def correspondence(
                 others.names,
             )
             contents.notes.append(reading("correspondence.read_pair", first=first, second=second))
-            stats, fields = _simple(
-                counts, effective_base(weights), supplementary, options, contents
-            )
+            test = _test_of_answers(rows, others, weights, repeated_people(table), seed)
+            stats, fields = _simple(counts, test, True, supplementary, options, contents)
         else:
             stats, fields = multiple_analysis(
                 table,
@@ -262,6 +322,7 @@ def correspondence(
                 weights,
                 options,
                 contents,
+                seed,
             )
     # A row that the reader was unsure of may since have been left out as a total.
     has_totals = any(note.message.id == "correspondence.totals" for note in contents.notes)

@@ -15,13 +15,13 @@ from konomi.data.table import Table
 from konomi.maps import extraction
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, flips
 from konomi.maps.correlations import Correlations, Missing, add_eigenvalues, read_correlations
-from konomi.maps.pca import Count, Rotation, SampleSize, Solution
+from konomi.maps.pca import Count, Rotation, SampleSize, Solution, mostly_clear
 from konomi.maps.result import MapResult
 from konomi.numerics import rotation as rotations
 from konomi.numerics.inference import SIGNIFICANCE, chi_square_p
 from konomi.numerics.linear import dependent_columns
 
-POOR_KMO, LOW_COMMUNALITY, MOST_ITEMS = 0.6, 0.2, 1000
+POOR_KMO, POOR_RMSEA, LOW_COMMUNALITY, MOST_ITEMS = 0.6, 0.08, 0.2, 1000
 
 
 def _freedom(items: int, factors: int) -> int:
@@ -55,8 +55,8 @@ def factors_of(
             "columns",
             names=[found.names[at] for at in dependent_columns(matrix)],
         )
-    standing_out = add_eigenvalues(contents, found, values[values > 1e-10], seed)
-    count = count or int(np.clip(standing_out, 1, most))
+    clear_count, usual = add_eigenvalues(contents, found, values[values > 1e-10], seed)
+    count = count or int(np.clip(usual, 1, most))
     fit = extraction.extract(matrix, count, method)
     if (real := int(((fit.loadings**2).sum(axis=0) > 1e-8).sum())) < count:
         raise KonomiError("map.many_axes", "factors", count=count, most=real)
@@ -75,7 +75,8 @@ def factors_of(
     if not fit.converged:
         contents.notes.append(caution("map.not_converged"))
     axes = Axes.of("factor", rotations.contributions(loadings, turn) / items, names, shown)
-    return Solution(found, axes, pattern, between, weights), fit
+    clear = mostly_clear(loadings, turn, clear_count)
+    return Solution(found, axes, pattern, between, weights, clear_count, clear), fit
 
 
 @analysis
@@ -100,16 +101,18 @@ def factor_analysis(
         found, counting, factors, method, rotation, (names, flip, axes), seed
     )
     shares, items = np.array(solution.axes.shares), len(found.names)
+    solution.lead_with_verdict(contents, counting)
     contents.notes.append(
         finding("map.factors_explain", count=len(shares), items=items, share=shares.sum())
     )
     adequacy, tests = _suitability(found, counting)
     solution.add_loadings(contents, uniqueness=fit.uniquenesses, kmo=adequacy)
-    if weak := [
+    weak = [
         name
         for name, left in zip(found.names, fit.uniquenesses, strict=True)
         if 1 - left < LOW_COMMUNALITY
-    ]:
+    ]
+    if weak and solution.clear_count:
         contents.notes.append(finding("map.weak_items", names=weak))
     parts = {
         "axis": np.arange(len(shares)) + 1,
@@ -126,6 +129,7 @@ def factor_analysis(
         "items": items,
         "factors": len(shares),
         "variance_explained": shares.sum(),
+        **solution.verdict,
         **tests,
     }
     if method == extraction.ML and found.size and (df := _freedom(items, len(shares))):
@@ -137,9 +141,11 @@ def factor_analysis(
             "p_value": chi_square_p(statistic, df),
             "rmsea": error,
         }
-        contents.notes.append(
-            finding("map.fits" if error <= 0.08 else "map.fits_poorly", rmsea=error)
-        )
+        if solution.clear_count:
+            # A small sample gives a large RMSEA by chance.
+            is_poor = error > POOR_RMSEA and stats["p_value"] < SIGNIFICANCE
+            kind = "fits_poorly" if is_poor else "fits" if error <= POOR_RMSEA else "fit_unclear"
+            contents.notes.append(finding(f"map.{kind}", rmsea=error))
     contents.extend(counting)
     return MapResult(
         title=say("map.factors_title"),
@@ -170,6 +176,4 @@ def _suitability(found: Correlations, contents: Contents) -> tuple[Floats, dict[
             "bartlett_chi_square": statistic,
             "bartlett_p_value": chi_square_p(max(statistic, 0), df),
         }
-        if stats["bartlett_p_value"] >= SIGNIFICANCE:
-            contents.notes.append(caution("map.uncorrelated", p=stats["bartlett_p_value"]))
     return plain / (plain + left).clip(min=1e-12), stats

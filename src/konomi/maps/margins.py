@@ -24,7 +24,8 @@ class Body(NamedTuple):
     """A table without its margins."""
 
     cells: pd.DataFrame
-    holds_counts: bool  # rather than percentages, which allow no test
+    holds_counts: bool  # rather than percentages
+    counts: pd.DataFrame | None = None  # behind percentages, where their bases are given
 
 
 def without_margins(table: pd.DataFrame, kept: Collection[str], notes: list[Note]) -> Body:
@@ -59,7 +60,13 @@ def without_margins(table: pd.DataFrame, kept: Collection[str], notes: list[Note
     remaining = [name for name in (*table.index, *table.columns) if fold(name) not in kept]
     if unconfirmed := [name for name in remaining if _is_named(name, *any_margin)]:
         notes.append(caution("format.not_margins", names=unconfirmed))
-    return Body(table, not holds_shares and not (table.to_numpy() % 1).any())
+    holds_counts = not holds_shares and not (table.to_numpy() % 1).any()
+    base_sizes, top = row_sizes if row_sizes is not None else column_sizes, table.to_numpy().max()
+    if holds_counts or base_sizes is None or top > 100 or not (base_sizes > 0).all():
+        return Body(table, holds_counts)
+    side = table.index if row_sizes is not None else table.columns
+    sizes = base_sizes.groupby(level=0).min()[side].to_numpy() / (1 if top <= 1 else 100)
+    return Body(table, False, table * (sizes[:, None] if row_sizes is not None else sizes))
 
 
 def _is_named(name: str, *keys: str) -> bool:
