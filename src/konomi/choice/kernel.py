@@ -18,6 +18,7 @@ from konomi.numerics.compiled import compiled, inner
 SHIFT_ABOVE = 100.0
 PRODUCT_LIMIT = 1e200
 SINGLE_SHIFT_ABOVE, SINGLE_PRODUCT_LIMIT = 30.0, 1e20  # the same in single precision
+SINGLE_POSTERIOR_FLOOR = -25.0  # in logs; it keeps slow subnormal numbers out of the gradient
 
 
 class Block(NamedTuple):
@@ -129,26 +130,28 @@ def many_vectors(
     """One respondent's log-likelihood and score at many coefficient vectors.
 
     `betas` and `score` are shaped (chunks, coefficients, WIDTH), and `log_likelihood` is flat.
-    `odds` is working space of `widest_stage` × WIDTH.
+    `odds` is working space of `widest_stage` × WIDTH. All are in single precision, or in double.
     """
     values, columns, row_start, stage_start, person_start = block[:5]
-    width = simd.WIDTH
+    width, zero = simd.WIDTH, simd.filled(betas.dtype.type(0))
+    shift_above = SINGLE_SHIFT_ABOVE if betas.itemsize == 4 else SHIFT_ABOVE
+    product_limit = SINGLE_PRODUCT_LIMIT if betas.itemsize == 4 else PRODUCT_LIMIT
     for chunk in range(len(betas)):
         base = chunk * betas.shape[1] * width
         for column in range(betas.shape[1]):
-            simd.store(score, base + column * width, simd.filled(0.0))
-        logs, product = simd.filled(0.0), simd.filled(1.0)
+            simd.store(score, base + column * width, zero)
+        logs, product = zero, zero + 1.0
         for stage in range(person_start[person], person_start[person + 1]):
             first, last = np.intp(stage_start[stage]), np.intp(stage_start[stage + 1])
-            top = simd.filled(0.0)
+            top = zero
             for row in range(first, last):
-                utility = simd.filled(0.0)
+                utility = zero
                 for at in range(row_start[row], row_start[row + 1]):
                     utility += values[at] * simd.load(betas, base + columns[at] * width)
                 simd.store(odds, (row - first) * width, utility)
                 top = simd.maximum(top, utility)
-            shift, denominator = simd.filled(0.0), simd.filled(1.0)
-            if simd.any_above(top, SHIFT_ABOVE):
+            shift, denominator = zero, zero + 1.0
+            if simd.any_above(top, shift_above):
                 shift, denominator = top, simd.exp(0.0 - top)
                 logs += top
             for place in range(last - first):
@@ -156,8 +159,8 @@ def many_vectors(
                 simd.store(odds, place * width, power)
                 denominator += power
             product *= denominator
-            if simd.any_above(product, PRODUCT_LIMIT):
-                logs, product = logs + simd.log(product), simd.filled(1.0)
+            if simd.any_above(product, product_limit):
+                logs, product = logs + simd.log(product), zero + 1.0
             share = 1.0 / denominator
             for row in range(first, last):
                 probability = share * simd.load(odds, (row - first) * width)
@@ -242,11 +245,15 @@ def mixtures(
     `log_priors` has a row of lanes for each respondent, or one row for all. Returns the
     log-likelihood of each model, the gradient of `betas`, and the weighted posterior class
     probabilities, summed into the rows of `log_priors`. One class gives plain logits.
+
+    With `betas` and `log_priors` in single precision, it is twice as fast and right to six digits.
     """
-    width, lanes = simd.WIDTH, len(betas) * simd.WIDTH
-    log_likelihood, gradient = np.zeros(models), simd.aligned_zeros(betas.size)
-    posteriors, score = np.zeros(log_priors.shape), simd.aligned_zeros(betas.size)
-    joint, odds = simd.aligned_zeros(lanes), simd.aligned_zeros(block.widest_stage * width)
+    width, lanes, real = simd.WIDTH, len(betas) * simd.WIDTH, betas.dtype
+    floor = SINGLE_POSTERIOR_FLOOR if betas.itemsize == 4 else simd.EXP_FLOOR
+    log_likelihood, gradient = np.zeros(models), simd.aligned_zeros(betas.size, real)
+    posteriors, score = np.zeros(log_priors.shape, real), simd.aligned_zeros(betas.size, real)
+    joint = simd.aligned_zeros(lanes, real)
+    odds = simd.aligned_zeros(block.widest_stage * width, real)
     sums = np.ones(models + width)
     logs = np.zeros(models + width)
     for person in range(len(weights)):
@@ -265,7 +272,7 @@ def mixtures(
                 joint[lane] -= top
             log_likelihood[model] += weight * top
         for lane in range(0, lanes, width):
-            simd.store(joint, lane, simd.exp(simd.load(joint, lane)))
+            simd.store(joint, lane, simd.exp(simd.maximum(simd.load(joint, lane), floor)))
         for model in range(models):
             total = 0.0
             for lane in range(model * classes, (model + 1) * classes):

@@ -58,17 +58,18 @@ class Mixture:
             [(betas * self.scale).reshape(shape), membership.reshape(shape)], axis=-1
         )
 
-    def at_many(self, points: Floats) -> tuple[Floats, Floats]:
+    def at_many(self, points: Floats, precision: type = np.float64) -> tuple[Floats, Floats]:
         """The log-likelihood and gradient at each row of `points`, in one pass."""
         models, size, classes = len(points), self.likelihood.size, self.classes
         betas, membership = self.split(points)
-        lanes, used = kernel.to_lanes(betas.reshape(-1, size)), models * self.classes
+        lanes = kernel.to_lanes(betas.reshape(-1, size)).astype(precision, copy=False)
+        used = models * classes
 
         def priors_for(covariates: Floats) -> tuple[Floats, Floats]:
             logs = log_softmax(
                 (covariates @ membership.reshape(used, -1).T).reshape(-1, models, classes)
             )
-            padded = np.zeros((len(covariates), lanes.size // size))
+            padded = np.zeros((len(covariates), lanes.size // size), precision)
             padded[:, :used] = logs.reshape(-1, used)
             return np.exp(logs), padded
 
@@ -85,9 +86,10 @@ class Mixture:
             values, gradient, posteriors = kernel.mixtures(
                 block, lanes, logs, weights, classes, models
             )
+            posteriors = posteriors.astype(float, copy=False)
             return (
                 values,
-                gradient,
+                gradient.astype(float, copy=False),
                 posteriors if shared else membership_gradient(covariates, priors, posteriors),
             )
 
