@@ -4,8 +4,10 @@ import pytest
 from scipy import stats
 
 import konomi as ko
+from konomi.choice.latent.search import Search
+from konomi.choice.latent.starts import Starts
 from konomi.choice.profiles import profiles
-from tests.support import TASTE, R, choices, estimates, refused, segmented, survey, text_of
+from tests.support import TASTE, R, choices, estimates, refused, segmented, survey, text_of, varied
 
 
 @pytest.fixture(scope="module")
@@ -190,3 +192,17 @@ def test_starts_that_first_climb_on_a_sample_reach_the_same_maximum(monkeypatch)
     piloted = ko.latent_class(frame, classes=2).stats
     assert piloted["log_likelihood"] == pytest.approx(whole["log_likelihood"], abs=1e-5)
     assert piloted["reached_best"] >= whole["reached_best"]
+
+
+def test_the_search_goes_on_where_all_random_starts_agree(monkeypatch):
+    frame = varied(40, 40, seed=2, brand=2, price=1)[0]
+    best = ko.latent_class(frame, classes=4, starts=200).stats["log_likelihood"]
+    at_random, improve = Starts.at_random, Search._improve
+    monkeypatch.setattr(Search, "_improve", lambda _, __, found, ___: found)
+    alone = [ko.latent_class(frame, classes=4, starts=1, seed=seed) for seed in range(4)]
+    worst = int(np.argmin([fit.stats["log_likelihood"] for fit in alone]))
+    assert alone[worst].stats["log_likelihood"] < best - 0.1
+    monkeypatch.setattr(Search, "_improve", improve)
+    monkeypatch.setattr(Starts, "at_random", lambda self, _: at_random(self, 0))
+    found = ko.latent_class(frame, classes=4, seed=worst).stats["log_likelihood"]
+    assert found == pytest.approx(best, abs=1e-4)

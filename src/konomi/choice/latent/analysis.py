@@ -31,7 +31,7 @@ from konomi.core.parallel import apart
 from konomi.core.progress import progress
 from konomi.core.result import Note, caution, reading
 from konomi.numerics.inference import information_criteria
-from konomi.numerics.starts import FIRST_STARTS, MOST_STARTS
+from konomi.numerics.starts import FIRST_STARTS
 
 DEFAULT_CLASSES = range(1, 11)
 MOST_CLASSES, MOST_PARAMETERS = 30, 2500
@@ -83,7 +83,7 @@ def latent_class(
         notes.append(caution("latent.one_task_each"))
     notes.append(reading("latent.sandwich" if data.people.weighted else "latent.errors"))
     if starts is None:
-        notes.append(reading("latent.starts", first=FIRST_STARTS, most=MOST_STARTS))
+        notes.append(reading("latent.starts", first=FIRST_STARTS))
 
     holdouts = {n: judge(data, own.own_tastes) for n, own in solutions.items() if data.has_holdout}
     if holdouts:
