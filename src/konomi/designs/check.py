@@ -19,7 +19,7 @@ from konomi.data import cells
 from konomi.data.headings import has_usual_name, usually_called
 from konomi.data.sources import open_table
 from konomi.data.table import Table
-from konomi.data.values import match_ids
+from konomi.data.values import label, match_ids
 from konomi.designs.plan import Plan
 from konomi.designs.quality import (
     EFFECT,
@@ -30,6 +30,7 @@ from konomi.designs.quality import (
     add_set_balance,
 )
 from konomi.designs.request import MOST_LEVELS, read_priors
+from konomi.designs.slips import add_slips
 
 
 @analysis
@@ -115,6 +116,11 @@ def check_design(
             "tasks": round(len(offers.row) / plan.versions),
             "concepts": int(offers.sizes.max()),
         }
+    elif plan.versions == 1:
+        shown = table[identifier] if identifier else table.rows
+        add_slips(
+            contents, plan, list(map(label, shown)), "cards_named" if identifier else "rows_named"
+        )
     stats |= add_quality(contents, plan, sample_sizes, effect)
     if plan.best_and_worst:
         add_set_balance(contents, plan)
