@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_score
@@ -80,3 +81,17 @@ def silhouette(rows: Floats, labels: Ints, metric: str = "euclidean") -> float:
     if not 1 < len(set(labels.tolist())) < len(labels):
         return np.nan
     return float(silhouette_score(rows, labels, metric=metric))
+
+
+def rounded_silhouette(rows: Floats, labels: Ints, rounding: float) -> float:
+    """The mean silhouette width of rows that take few values, as it would be without rounding.
+
+    Identical rows would otherwise make perfect clusters. `rounding` is the variance that it
+    took out of a row.
+    """
+    distinct, counts = np.unique(np.column_stack([labels, rows]), axis=0, return_counts=True)
+    members = (distinct[:, :1] == np.unique(labels)) * counts[:, None]
+    gaps = np.sqrt(cdist(distinct[:, 1:], distinct[:, 1:], "sqeuclidean") + 2 * rounding)
+    to_clusters = gaps @ members / members.sum(axis=0)
+    own, nearest = to_clusters[members > 0], np.where(members, np.inf, to_clusters).min(axis=1)
+    return float(np.average((nearest - own) / np.maximum(own, nearest), weights=counts))

@@ -12,7 +12,7 @@ from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.figures import Dendrogram, HeatMap, Lines, Series, values_of
-from konomi.core.messages import say
+from konomi.core.messages import Message, say
 from konomi.core.options import (
     COLUMNS,
     DEFAULT_SEED,
@@ -26,14 +26,16 @@ from konomi.core.options import (
 from konomi.core.parallel import each
 from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
-from konomi.data.distances import MANHATTAN, Distance, Distances
+from konomi.data.distances import MAHALANOBIS, MANHATTAN, Distance, Distances
 from konomi.data.measures import Measures, numbers_of, read_measures
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.maps.axes import MOST_MARKS, Axes
 from konomi.numerics import kmeans
 from konomi.numerics.rotation import directions
+from konomi.numerics.separation import separation
 from konomi.numerics.uncertainty import sums_by
+from konomi.segments.traits import clear_traits, is_quotable
 
 WARD, CENTROID, KMEANS = "ward", "centroid", "kmeans"
 Method = Annotated[
@@ -41,6 +43,8 @@ Method = Annotated[
 ]
 USUAL_COUNTS, MOST_CLUSTERS = range(2, 9), 100
 USUAL_MERGED, MOST_MERGED, MOST_LEAVES, WEAK, DISTINCT = 5000, 15_000, 50, 0.25, 0.3
+MUCH_WIDER = 0.1  # of a silhouette
+ROWS_PER_PATTERN, MOST_PATTERNS = 3, 1000  # of answers so coarse that most rows tie
 
 
 @stored("centre_scorer")
@@ -103,7 +107,8 @@ def cluster(
 ) -> ScoringResult:
     """Hierarchical clustering or k-means.
 
-    Of several counts, the one with the widest silhouette is reported.
+    Of several counts, the one with the widest silhouette is reported. It is called a convenient
+    split unless the rows fall into groups more than one cloud of rows would.
     """
     contents, later = Contents(), Contents()
     found = (
@@ -118,7 +123,8 @@ def cluster(
     if method != KMEANS and size > MOST_MERGED:
         raise KonomiError("cluster.too_many_rows", "method", count=size, limit=MOST_MERGED)
     space = Distances.of(found, distance, standardise, contents.notes)
-    most = min(len(pd.DataFrame(space.rows).drop_duplicates()), size - 1, MOST_CLUSTERS)
+    patterns = len(pd.DataFrame(space.rows).drop_duplicates())
+    most = min(patterns, size - 1, MOST_CLUSTERS)
     if classes and not 2 <= max(classes) <= most:
         raise KonomiError("cluster.bad_count", "classes", most=most)
     counts = [count for count in classes or USUAL_COUNTS if 2 <= count <= most]
@@ -132,7 +138,16 @@ def cluster(
     widths = np.array(
         each(lambda labels: kmeans.silhouette(space.rows, labels, space.metric), partitions)
     )
-    best, whole = int(np.nan_to_num(widths, nan=-1).argmax()), weights @ (space.rows**2).sum(axis=1)
+    merits = np.nan_to_num(widths, nan=-1)
+    if len(counts) > 1 and patterns <= min(size / ROWS_PER_PATTERN, MOST_PATTERNS):
+        merits = _widths_without_rounding(found, space, partitions)
+        later.notes.append(reading("cluster.coarse"))
+    # Mahalanobis's distance mixes the columns, whose own shapes the reference needs.
+    judged = Distances.of(found, None, True, []) if distance == MAHALANOBIS else space
+    beats_chance = separation(judged.rows, weights, found.people, seed).beats_chance
+    # Where there are no clusters, more parts are only worth having if they are much tidier.
+    best = int((merits >= merits.max() - (0 if beats_chance else MUCH_WIDER)).argmax())
+    whole = weights @ (space.rows**2).sum(axis=1)
     explained = [
         np.bincount(own, weights) @ (_centres(space.rows, own, weights) ** 2).sum(axis=1) / whole
         for own in partitions
@@ -162,17 +177,19 @@ def cluster(
             series=series,
             marked=counts[best],
         )
+    is_forced = len(counts) == 1 and bool(classes)
+    headline = ("as_asked" if is_forced else "found") if beats_chance else "none"
     contents.notes.append(
         finding(
-            "cluster.found" if len(counts) > 1 else "cluster.asked",
+            f"cluster.{headline}",
             count=counts[best],
             rows=size,
             share=explained[best],
             width=widths[best],
         )
     )
-    if widths[best] < WEAK:
-        contents.notes.append(caution("conjoint.weak_segments", width=widths[best]))
+    if beats_chance and widths[best] < WEAK:
+        contents.notes.append(caution("cluster.overlap", width=widths[best]))
     contents.notes.append(
         reading(
             "cluster.by_starts" if method == KMEANS else "cluster.by_merging",
@@ -180,7 +197,9 @@ def cluster(
             starts=starts,
         )
     )
-    _add_profiles(contents, found, labels)
+    gaps, names = _add_profiles(contents, found, labels)
+    if beats_chance or is_forced:
+        _add_traits(contents, found, labels, gaps, names, beats_chance)
     if method != KMEANS:
         _add_merges(contents, merges, found.labels, labels)
     _add_map(contents, space.rows, found, labels)
@@ -195,6 +214,7 @@ def cluster(
         "classes": counts[best],
         "silhouette": widths[best],
         "variance_explained": explained[best],
+        "beats_chance": beats_chance,
     }
     scorer = CentreScorer(replace(space, rows=_centres(space.rows, labels, weights)))
     return ScoringResult(
@@ -205,7 +225,17 @@ def cluster(
     )
 
 
-def _add_profiles(contents: Contents, found: Measures, labels: Ints) -> None:
+def _widths_without_rounding(found: Measures, space: Distances, partitions: list[Ints]) -> Floats:
+    """An answer stands for anything within half a step of it."""
+    steps = np.array([np.diff(np.unique(column)).min() for column in found.values.T])
+    rounding = ((steps[:, None] * space.scale) ** 2).sum() / 12
+    return np.array([kmeans.rounded_silhouette(space.rows, own, rounding) for own in partitions])
+
+
+def _add_profiles(
+    contents: Contents, found: Measures, labels: Ints
+) -> tuple[Floats, list[Message]]:
+    """Returns the clusters' means in standard deviations from the mean of all, and their names."""
     means, shares = (
         _centres(found.values, labels, found.weights),
         np.bincount(labels, found.weights) / found.weights.sum(),
@@ -247,15 +277,27 @@ def _add_profiles(contents: Contents, found: Measures, labels: Ints) -> None:
         series=tuple(map(Series, names[:16], map(values_of, gaps[:, top]))),
         reach=1.5,
     )
-    for name, own in zip(names[:8], gaps, strict=False):
+    return gaps, names
+
+
+def _add_traits(
+    contents: Contents,
+    found: Measures,
+    labels: Ints,
+    gaps: Floats,
+    names: list[Message],
+    beats_chance: bool,
+) -> None:
+    is_clear = clear_traits(gaps, labels, found.values, found.weights, found.people)
+    strengths = np.abs(gaps) * is_clear
+    for number in np.flatnonzero(is_quotable(labels, len(gaps), found.people))[:8]:
         traits = [
-            say("groups.more" if own[at] > 0 else "groups.less", name=found.names[at])
-            for at in np.argsort(-np.abs(own), kind="stable")[:4]
-            if abs(own[at]) > DISTINCT
+            say("groups.more" if gaps[number, at] > 0 else "groups.less", name=found.names[at])
+            for at in np.argsort(-strengths[number], kind="stable")[:4]
+            if strengths[number, at] > DISTINCT
         ]
-        contents.notes.append(
-            finding("cluster.traits" if traits else "cluster.average_one", name=name, traits=traits)
-        )
+        sentence = ("traits" if beats_chance else "slice") if traits else "no_traits"
+        contents.notes.append(finding(f"cluster.{sentence}", name=names[number], traits=traits))
 
 
 def _add_merges(contents: Contents, merges: Floats, names: list[str], labels: Ints) -> None:
