@@ -30,8 +30,12 @@ class Cloud:
         quantiles = np.array([_unimodal_quantiles(column, weights) for column in points.T])
         covariance = np.atleast_2d(np.cov(points.T, aweights=weights, ddof=0))
         deviations = np.sqrt(covariance.diagonal())
-        latent = _latent_correlations(quantiles, covariance / np.outer(deviations, deviations))
-        values, vectors = np.linalg.eigh(latent)
+        return cls.correlated(quantiles, covariance / np.outer(deviations, deviations))
+
+    @classmethod
+    def correlated(cls, quantiles: Floats, correlations: Floats) -> Self:
+        """Columns with these quantiles, whose values have these correlations."""
+        values, vectors = np.linalg.eigh(_latent_correlations(quantiles, correlations))
         root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
         return cls(quantiles, root / np.linalg.norm(root, axis=0))
 

@@ -1,21 +1,20 @@
 """Respondents who may not have answered in earnest: duplicates, straight-liners and speeders."""
 
-from itertools import groupby
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from konomi.core.arrays import Bools, Floats
+from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.messages import say
-from konomi.core.result import Contents, View, finding
+from konomi.core.result import Contents, View, finding, reading
 from konomi.data import cells
-from konomi.data.codebook import Kind
 from konomi.data.headings import usually_called
-from konomi.data.measures import numbers_of, row_labels
+from konomi.data.measures import row_labels
 from konomi.data.table import Table
+from konomi.tables.straight_lining import straight_lining
 
-FEWEST_ITEMS, SURPRISE, TOO_FAST = 5, 5, 1 / 3
+SURPRISE, TOO_FAST = 5, 1 / 3
+UNUSUALLY_FAST = 2.1  # standard deviations of the log of the time, which 2% of people pass
 
 
 def _seconds(table: Table) -> Floats | None:
@@ -37,33 +36,36 @@ def _seconds(table: Table) -> Floats | None:
     return seconds.where(seconds >= 0).to_numpy() if (seconds >= 0).any() else None
 
 
-def _straight(table: Table, answers: list[str]) -> Bools:
-    """The same answer down every battery of five or more items that they completed."""
-
-    def battery(column: str) -> Any:
-        variable = table.variable(column)
-        if variable.kind is Kind.SCALE:
-            return variable.question, variable.ends
-        is_rated = variable.kind is Kind.NUMBER and variable.ends and len(variable.points) > 2
-        return bool(is_rated) and (variable.question,)
-
-    done, flat = np.zeros((2, len(table)), int)
-    for key, run in groupby(answers, battery):
-        if key and len(columns := list(run)) >= FEWEST_ITEMS:
-            spread = np.ptp(numbers_of(table, columns), axis=1)
-            done, flat = done + ~np.isnan(spread), flat + (spread == 0)
-    return np.asarray((done > 0) & (flat == done))
+def _speed_limit(seconds: Floats) -> float:
+    """A third of the median time, or less where times vary so much that many take that little."""
+    logs = np.log(seconds[seconds > 0])
+    if not len(logs):
+        return 0.0
+    spread = np.median(np.abs(logs - np.median(logs))) / ndtri(0.75)
+    return float(np.nanmedian(seconds) * min(TOO_FAST, np.exp(-UNUSUALLY_FAST * spread)))
 
 
 def _copies(answers: pd.DataFrame) -> Bools:
     """Rows that repeat an earlier one in more detail than chance would, in a table of this size."""
     same = np.array(answers.duplicated() if answers.size else np.zeros(len(answers), bool))
-    surprise = np.zeros(same.sum())
-    for _, own in answers.items() if same.any() else ():
-        codes = own.factorize()[0] + 1
-        surprise -= np.log(np.bincount(codes)[codes[same]] / len(codes)) * (codes[same] > 0)
-    same[same] = surprise > 2 * np.log(len(answers)) + SURPRISE
-    return same
+    if not same.any():
+        return same
+    codes = [column.factorize()[0] + 1 for _, column in answers.items()]
+    surprise = -sum(
+        np.log(np.bincount(column)[column] / len(column)) * (column > 0) for column in codes
+    )
+    copies = same & (surprise > 2 * np.log(len(answers)) + SURPRISE)
+    # Related answers repeat more easily than that allows for. Then near repeats are common too.
+    return np.asarray(copies & ~_one_answer_apart(codes)) if copies.any() else copies
+
+
+def _one_answer_apart(codes: list[Ints]) -> Bools:
+    """Whether another row differs from each in exactly one of these columns."""
+    keys = [pd.util.hash_array(column * len(codes) + place) for place, column in enumerate(codes)]
+    pattern, wholes = pd.factorize(np.sum(keys, axis=0))
+    first = np.unique(pattern, return_index=True)[1]
+    near = [pd.Series(wholes - key[first]).duplicated(keep=False) for key in keys]
+    return np.asarray(np.any(near, axis=0)[pattern])
 
 
 def add_quality(contents: Contents, table: Table) -> dict[str, int]:
@@ -84,16 +86,19 @@ def add_quality(contents: Contents, table: Table) -> dict[str, int]:
     if again.mean() > 0.25:
         return {}
     answers = [c for c in table.columns if c != respondent and c not in table.codebook.metadata]
-    flags = {"straight_lining": _straight(table, answers)}
-    same = _copies(table.frame[answers]) & ~flags["straight_lining"]
+    is_flat, is_careless = straight_lining(table, answers)
+    flags = {"straight_lining": is_careless}
+    same = _copies(table.frame[answers]) & ~is_flat
     flags["duplicate"], more = again | same, {}
     if (seconds := _seconds(table)) is not None:
-        usual = float(np.nanmedian(seconds))
-        flags["speeding"], more = seconds < TOO_FAST * usual, {"seconds_taken": seconds}
+        times = {"limit": _speed_limit(seconds), "usual": float(np.nanmedian(seconds))}
+        flags["speeding"], more = seconds < times["limit"], {"seconds_taken": seconds}
     stats = {name: int(own.sum()) for name, own in flags.items()}
     for name in filter(stats.get, stats):
-        limit = {"limit": TOO_FAST * usual, "usual": usual} if name == "speeding" else {}
+        limit = times if name == "speeding" else {}
         contents.notes.append(finding(f"describe.{name}", count=stats[name], **limit))
+    if excused := int((is_flat & ~is_careless).sum()):
+        contents.notes.append(reading("describe.flat_in_earnest", count=excused))
     people = pd.DataFrame(
         {
             "respondent": row_labels(table)[1],
