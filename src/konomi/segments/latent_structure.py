@@ -13,7 +13,7 @@ from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats, Ints
 from konomi.core.errors import KonomiError
 from konomi.core.figures import HeatMap, Lines, Series, values_of
-from konomi.core.messages import say
+from konomi.core.messages import Message, say
 from konomi.core.options import (
     COLUMNS,
     DEFAULT_SEED,
@@ -26,15 +26,18 @@ from konomi.core.options import (
 from konomi.core.progress import progress
 from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
-from konomi.data.measures import effective_base
-from konomi.data.predictors import Predictor, read_sample
+from konomi.data.predictors import Predictor, Sample, read_sample
 from konomi.data.scoring import ScoringResult, chance_view
 from konomi.data.table import Table
-from konomi.numerics.inference import information_criteria
+from konomi.numerics.inference import SIGNIFICANCE, information_criteria
+from konomi.numerics.row_means import effective_rows
 from konomi.numerics.starts import FIRST_STARTS, Best, until_repeated
+from konomi.segments.dependence import dependence_p
 from konomi.segments.patterns import FINE, Patterns
+from konomi.segments.traits import clear_traits, is_quotable
 
 USUAL_CLASSES, MOST_CLASSES, MOST_LEVELS, MOST_DRAWN = range(1, 7), 30, 20, 60
+DECISIVE = 10  # a lead in BIC over one class that needs no test
 
 
 @stored("class_scorer")
@@ -75,7 +78,8 @@ def latent_structure(
 ) -> ScoringResult:
     """Fit each number of classes, and report the one with the best BIC.
 
-    A skipped item is left out for that person.
+    One class is not reported for answers that are clearly related. A skipped item is left out
+    for that person.
     """
     contents = Contents()
     sample = read_sample(table, (), columns, None, contents.notes, keep_gaps=True)
@@ -100,7 +104,9 @@ def latent_structure(
         .groupby(list(range(len(items))))["weight"]
         .sum()
     )
-    base, each_class = effective_base(sample.weights), int((sizes - 1).sum()) + 1
+    answers = np.where(codes < 0, np.nan, codes)
+    base = effective_rows(answers, sample.weights, sample.people)
+    each_class = int((sizes - 1).sum()) + 1
     patterns = Patterns.of(
         distinct.index.to_frame().to_numpy(), sizes, distinct.to_numpy() * base / len(sample)
     )
@@ -143,9 +149,26 @@ def latent_structure(
             )
             advance(count)
     selection = pd.DataFrame(rows)
-    chosen = int(selection["bic"].to_numpy().argmin())
+    one_class = patterns.explore(1, seed, range(1)).value
+    gains = [
+        2 * (fits[count].value - one_class) - (count - 1) * each_class * np.log(base)
+        for count in counts
+    ]
+    beats_chance = bool(
+        max(gains) > DECISIVE
+        or dependence_p(codes, sample.weights, sample.people, base) < SIGNIFICANCE
+    )
+    # BIC is slow to see classes in a small sample, so the test decides whether there is only one.
+    agrees = (selection["classes"] > 1) == beats_chance
+    chosen = int(selection["bic"][agrees if agrees.any() else ~agrees].idxmin())
     scorer = ClassScorer(tuple(own.about for own in items), fits[counts[chosen]].point)
-    _add_classes(contents, scorer, len(counts) > 1)
+    memberships = scorer.memberships(codes)
+    by_bic = selection["bic"].idxmin() == chosen
+    headline = _headline(counts[chosen], beats_chance, len(counts) > 1, by_bic)
+    contents.notes.append(finding(f"structure.{headline}", count=counts[chosen]))
+    if beats_chance and counts[chosen] > 1:
+        _add_traits(contents, scorer, memberships["class"].to_numpy() - 1, answers, sample)
+    _add_classes(contents, scorer)
     title = say("cluster.counts")
     contents.add_table(
         "selection",
@@ -164,7 +187,7 @@ def latent_structure(
             marked=counts[chosen],
             style="0f",
         )
-        if counts[chosen] == counts[-1] < most:
+        if beats_chance and by_bic and counts[chosen] == counts[-1] < most:
             contents.notes.append(caution("structure.at_the_end", count=counts[-1]))
     if counts[chosen] > 1 and rows[chosen]["reached_best"] < 2:
         contents.notes.append(
@@ -175,51 +198,64 @@ def latent_structure(
             )
         )
     contents.notes.append(reading("structure.read", columns=[own.name for own in items]))
-    members = pd.concat(
-        [pd.DataFrame({"respondent": sample.labels}), scorer.memberships(codes)], axis=1
-    )
+    members = pd.concat([pd.DataFrame({"respondent": sample.labels}), memberships], axis=1)
     contents.add_table("memberships", members, chance_view(members, say("conjoint.memberships")))
     return ScoringResult(
         title=say("structure.title"),
-        stats=sample.counts | rows[chosen],
+        stats=sample.counts | rows[chosen] | {"beats_chance": beats_chance},
         scorer=scorer,
         **contents.fields(table.notes),
     )
 
 
-def _add_classes(contents: Contents, scorer: ClassScorer, compared: bool) -> None:
-    shares, chances = scorer.point[:, 0], scorer.point[:, 1:]
-    keys, overall, numbers = (
-        [(own.name, level) for own in scorer.items for level in own.levels],
-        shares @ chances,
-        np.arange(len(shares)) + 1,
-    )
-    contents.notes.append(
-        finding(
-            "structure.one"
-            if len(shares) == 1
-            else "structure.found"
-            if compared
-            else "structure.asked",
-            count=len(shares),
-        )
-    )
-    names = [
+def _headline(count: int, beats_chance: bool, compared: bool, by_bic: bool) -> str:
+    if count == 1:
+        return "one_as_asked" if beats_chance else "one"
+    if not beats_chance:
+        return "convenient"
+    if not compared:
+        return "as_asked"
+    return "found" if by_bic else "faint"
+
+
+def _answers(scorer: ClassScorer) -> list[tuple[str, str]]:
+    return [(item.name, level) for item in scorer.items for level in item.levels]
+
+
+def _class_names(scorer: ClassScorer) -> list[Message]:
+    return [
         say("word.class_with_share", number=number, share=share)
-        for number, share in zip(numbers, shares, strict=True)
+        for number, share in enumerate(scorer.point[:, 0], 1)
     ]
-    for name, own in zip(names[:8] if len(shares) > 1 else (), chances, strict=False):
+
+
+def _add_traits(
+    contents: Contents, scorer: ClassScorer, labels: Ints, answers: Floats, sample: Sample
+) -> None:
+    shares, chances = scorer.point[:, 0], scorer.point[:, 1:]
+    overall, keys, names = shares @ chances, _answers(scorer), _class_names(scorer)
+    gaps = (chances - overall) / np.sqrt(overall * (1 - overall)).clip(1e-6)
+    leads = (chances - overall) * clear_traits(gaps, labels, answers, sample.weights, sample.people)
+    for number in np.flatnonzero(is_quotable(labels, len(shares), sample.people))[:8]:
         traits = [
             say(
                 "structure.trait",
                 item=keys[at][0],
                 level=keys[at][1],
-                share=own[at],
+                share=chances[number, at],
                 usual=overall[at],
             )
-            for at in np.argsort(overall - own, kind="stable")[:3]
+            for at in np.argsort(-leads[number], kind="stable")[:3]
+            if leads[number, at] > 0
         ]
-        contents.notes.append(finding("structure.traits", name=name, traits=traits))
+        if traits:
+            contents.notes.append(finding("structure.traits", name=names[number], traits=traits))
+
+
+def _add_classes(contents: Contents, scorer: ClassScorer) -> None:
+    shares, chances = scorer.point[:, 0], scorer.point[:, 1:]
+    overall, keys, names = shares @ chances, _answers(scorer), _class_names(scorer)
+    numbers = np.arange(len(shares)) + 1
     contents.add_table(
         "classes",
         pd.DataFrame({"class": numbers, "share": shares}),
