@@ -194,3 +194,34 @@ def test_latent_structure_recovers_the_truth_through_gaps():
     assert fit.tables["probabilities"].query("level == '1'")["share"].to_numpy() == pytest.approx(
         truth.T.ravel(), abs=0.04
     )
+
+
+def test_clusters_of_two_ratings_are_not_cut_into_their_ties():
+    random = np.random.default_rng(2)
+    centres = np.array([[1.7, 1.7], [4.3, 1.7], [3, 4.3]])[random.integers(3, size=300)]
+    fit = ko.cluster(
+        pd.DataFrame(random.normal(centres, 0.6).round().clip(1, 5), columns=["a", "b"])
+    )
+    assert (fit.stats["beats_chance"], fit.stats["classes"]) == (True, 3)
+
+
+@pytest.mark.parametrize("analysis", [ko.cluster, ko.latent_structure])
+def test_forced_classes_of_noise_are_a_convenient_split(analysis):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (150, 4)), columns=list("abcd"))
+    fit = analysis(frame, classes=3)
+    assert fit.stats["beats_chance"] is False and fit.tables["memberships"]["class"].nunique() == 3
+    assert "convenient split" in str(fit.notes[0])
+
+
+def test_the_best_segment_is_quoted_at_what_a_new_sample_shows():
+    errors = []
+    for seed in range(15):
+        random = np.random.default_rng(seed)
+        frame = pd.DataFrame(random.normal(size=(300, 6)), columns=list("abcdey"))
+        truth = 1.0 * (frame["a"] > 0)
+        fit = ko.tree(frame.assign(y=frame["y"] + truth), target="y", depth=3, min_leaf=10)
+        best = fit.tables["segments"].iloc[0]
+        members = fit.tables["memberships"]["class"] == best["node"]
+        errors.append(best[["mean", "in_new_sample"]].to_numpy(float) - truth[members].mean())
+    in_sample, expected = np.mean(errors, axis=0)
+    assert abs(expected) < 0.15 and in_sample > 0.5

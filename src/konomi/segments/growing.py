@@ -1,6 +1,7 @@
 """Growing a tree, and choosing its size by cross-validation."""
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -204,8 +205,13 @@ class Grower:
     def _misses(self, node: Node) -> float:
         return 0.0 if self.classes is None else float(node.sums[-2] - node.sums[:-2].max())
 
-    def cross_validated(self, seed: int) -> tuple[list[Node], pd.DataFrame]:
-        """The smallest tree within one standard error of the best, if it clearly beats no tree."""
+    def cross_validated(
+        self, seed: int, is_clear: Callable[[Node], bool]
+    ) -> tuple[list[Node], pd.DataFrame]:
+        """The smallest tree within one standard error of the best, if it clearly beats no tree.
+
+        That misses a single modest split, which is kept if `is_clear` says so of the root.
+        """
         (kind, value, _), weights, every = (
             self._target,
             self.sample.weights,
@@ -254,6 +260,8 @@ class Grower:
         clear = errors[0] - errors > CLEARLY * doubts
         near = clear & (errors <= errors[best] + min(spreads[best], doubts[best]))
         chosen = int(near.argmax()) if near.any() else 0
+        if not chosen and len(cuts) > 1 and is_clear(whole[0]):
+            chosen = 1
         sizes = 1 + (_strengths(whole) > cuts[:, None]).sum(axis=1)
         table = pd.DataFrame(
             {

@@ -1,6 +1,6 @@
 """`tree`: who to target, in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -24,13 +24,17 @@ from konomi.core.options import (
 )
 from konomi.core.result import Contents, View, finding, reading
 from konomi.core.tags import stored
-from konomi.data.predictors import Predictor, Sample, event_of, read_sample
+from konomi.data.predictors import Predictor, Sample, Values, event_of, read_sample
 from konomi.data.scoring import ScoringResult, chances
 from konomi.data.table import Table
+from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import FEWEST_QUOTED
+from konomi.segments.evidence import expected_means, first_split_p, people_in
 from konomi.segments.growing import Grower, Limits, Node, Split, leaves_of, routes_of
 from konomi.segments.tree_words import MOST_FINDINGS, described, diagram
 
 USUAL_DEPTH, USUAL_COMPLEXITY, MOST_CLASSES = 10, 0.002, 50
+CHECKED_DEPTH = 3  # of the tree that is cross-validated in place of one whose size was set
 
 
 @stored("tree_scorer")
@@ -85,20 +89,33 @@ def tree(
         raise KonomiError(
             "groups.too_many", "target", column=aim.name, count=len(aim.levels), limit=MOST_CLASSES
         )
+    usual_leaf = int(np.clip(len(sample) // 10, 2, max(5, len(sample) // 500)))
     limits = Limits(
         depth or (30 if fixed else USUAL_DEPTH),
-        min_leaf
-        or (1 if fixed else int(np.clip(len(sample) // 10, 2, max(5, len(sample) // 500)))),
+        min_leaf or (1 if fixed else usual_leaf),
         (0 if fixed else USUAL_COMPLEXITY) if complexity is None else complexity,
     )
     grower, stats = (
         Grower(sample, aim.codes if aim.levels else None, limits),
         dict[str, Any](sample.counts),
     )
+
+    def is_clear(root: Node) -> bool:
+        # Cross-validation has the other half of the false alarms.
+        return first_split_p(sample, root) < SIGNIFICANCE / 2
+
     if fixed:
         nodes = grower.grown(np.arange(len(sample)))
+        modest = Limits(
+            min(limits.depth, CHECKED_DEPTH), max(limits.fewest, usual_leaf), USUAL_COMPLEXITY
+        )
+        beats_chance = len(nodes) > 1 and (
+            is_clear(nodes[0])
+            or len(replace(grower, limits=modest).cross_validated(seed, is_clear)[0]) > 1
+        )
     else:
-        nodes, sizes = grower.cross_validated(seed)
+        nodes, sizes = grower.cross_validated(seed, is_clear)
+        beats_chance = len(nodes) > 1
         stats["cv_r_squared"], title = (
             1 - sizes["cv_error"][sizes["recommended"]].iloc[0],
             say("tree.sizes"),
@@ -122,7 +139,14 @@ def tree(
         [at for at, own in enumerate(nodes) if not own.child],
     )
     conditions, rules, candidates = described(sample, nodes)
-    _add_segments(contents, sample, nodes, means, event, conditions, rules)
+    leaves = leaves_of(routes_of(nodes), grower.columns, np.arange(len(sample)))
+    facts = _add_segments(contents, sample, nodes, means, event, conditions, rules)
+    if beats_chance:
+        is_quotable = people_in(sample, leaves, len(nodes)) >= FEWEST_QUOTED
+        _quote_segments(contents, aim, [facts[at] for at in np.flatnonzero(is_quotable)])
+    else:
+        sentence = "tree.convenient" if len(nodes) > 1 else "tree.none"
+        contents.notes.append(finding(sentence, target=aim.name))
     gains = pd.Series(
         [own.gain for own in nodes if own.child],
         [sample.variables[own.candidates[0].variable].name for own in nodes if own.child],
@@ -156,29 +180,27 @@ def tree(
             candidates.rename(columns={"merit": measure}),
             View(say("tree.candidates"), say("tree.candidates_caption"), "appendix"),
         )
-        contents.notes.append(
-            finding(
-                "tree.first_split",
-                name=candidates["variable"][0],
-                measure=say(f"column.{measure}"),
-                value=candidates["merit"][0],
-                most=shares.index[0],
-                share=shares.iloc[0],
+        if beats_chance:
+            contents.notes.append(
+                finding(
+                    # Splits that were never checked may add up to any importance.
+                    "tree.first_split_only" if fixed else "tree.first_split",
+                    name=candidates["variable"][0],
+                    measure=say(f"column.{measure}"),
+                    value=candidates["merit"][0],
+                    most=shares.index[0],
+                    share=shares.iloc[0],
+                )
             )
-        )
     contents.extend(later)
     stats |= {"leaves": len(ends), "r_squared": gains.sum() / nodes[0].risk}
+    stats["beats_chance"] = beats_chance
     stats |= (
         {"hit_rate": sum(nodes[at].sums[:-2].max() for at in ends) / nodes[0].sums[-2]}
         if aim.levels
         else {}
     )
-    members = pd.DataFrame(
-        {
-            "respondent": sample.labels,
-            "class": leaves_of(routes_of(nodes), grower.columns, np.arange(len(sample))) + 1,
-        }
-    )
+    members = pd.DataFrame({"respondent": sample.labels, "class": leaves + 1})
     contents.add_table(
         "memberships",
         members,
@@ -203,8 +225,11 @@ def _add_segments(
     event: str | None,
     conditions: list[str],
     rules: list[str],
-) -> None:
-    """Of several classes, each node shows its commonest, unless one is named."""
+) -> list[dict[str, Any]]:
+    """Returns what a sentence may say of each node.
+
+    Of several classes, each node shows its commonest, unless one is named.
+    """
     aim, every = sample.targets[0], np.arange(len(nodes))
     shown = (
         means.argmax(axis=1)
@@ -226,18 +251,22 @@ def _add_segments(
         else table.assign(mean=values)
     )
     table["lift"] = values / usual if aim.levels or aim.values.min() >= 0 else np.nan
+    table["in_new_sample"] = expected = expected_means(sample, nodes, means)[every, shown]
     order = np.argsort(
         -(values / usual if aim.levels else values).round(12) - 1e-13 * table["rows"].to_numpy(),
         kind="stable",
     )
+    styles = {"in_new_sample": "1%"} if aim.levels else {}
     leaves = table.take([at for at in order if not nodes[at].child]).reset_index(drop=True)
     contents.add_table(
-        "segments", leaves, View(say("tree.segments"), say("tree.segments_caption"), "summary")
+        "segments",
+        leaves,
+        View(say("tree.segments"), say("tree.segments_caption"), "summary", styles=styles),
     )
     contents.add_table(
         "nodes",
         table.assign(parent=[own.parent + 1 for own in nodes]),
-        View(say("tree.nodes"), place="appendix"),
+        View(say("tree.nodes"), place="appendix", styles=styles),
     )
     facts = [
         {
@@ -246,6 +275,8 @@ def _add_segments(
             "count": table["rows"][at],
             "level": aim.levels[shown[at]] if aim.levels else "",
             "number": at + 1,
+            "expected": expected[at],
+            "segment": rules[at],
         }
         for at in every
     ]
@@ -256,19 +287,25 @@ def _add_segments(
         values - usual,
         say("tree.figure"),
     )
-    if len(nodes) == 1:
-        contents.notes.append(finding("tree.none", target=aim.name))
-        return
-    ranked = (leaves["node"] - 1).tolist()
-    best = [at for at in ranked if values[at] > usual[at]][:MOST_FINDINGS]
-    for place, at in [
-        *zip(("best", "next", "next"), best, strict=False),
-        *[("worst", ranked[-1])] * bool(values[ranked[-1]] < usual[ranked[-1]]),
-    ]:
+    return facts
+
+
+def _quote_segments(contents: Contents, target: Values, leaves: list[dict[str, Any]]) -> None:
+    """The best and the weakest, by what they should be in a new sample."""
+
+    def lead(leaf: dict[str, Any], measure: str = "expected") -> float:
+        gap = leaf[measure] - leaf["usual"]
+        return round(float(gap / leaf["usual"] if target.levels else gap), 12)
+
+    ranked = sorted(leaves, key=lambda leaf: (-lead(leaf), -leaf["count"], -lead(leaf, "value")))
+    above = [leaf for leaf in ranked if min(lead(leaf), lead(leaf, "value")) > 0][:MOST_FINDINGS]
+    below = [leaf for leaf in ranked if max(lead(leaf), lead(leaf, "value")) < 0][-1:]
+    places = [*("best", "next", "next")[: len(above)], "worst"]
+    for place, leaf in zip(places, above + below, strict=False):
         result = say(
-            f"tree.{kind}_result",
-            target=aim.name,
-            lift=values[at] / (usual[at] or np.nan),
-            **facts[at],
+            "tree.share_expected" if target.levels else "tree.mean_expected",
+            target=target.name,
+            lift=leaf["expected"] / (leaf["usual"] or np.nan),
+            **leaf,
         )
-        contents.notes.append(finding(f"tree.{place}", segment=rules[at], result=result))
+        contents.notes.append(finding(f"tree.{place}", segment=leaf["segment"], result=result))
