@@ -7,16 +7,34 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Bools
 from konomi.core.figures import HeatMap, Series, values_of
 from konomi.core.messages import say
 from konomi.core.options import COLUMNS, real_number
 from konomi.core.result import Contents, Result, View, finding, reading
 from konomi.data import cells
-from konomi.data.measures import Measures, read_measures, row_labels, row_weights, usable_columns
+from konomi.data.measures import (
+    Measures,
+    read_measures,
+    repeated_people,
+    row_labels,
+    row_weights,
+    usable_columns,
+)
 from konomi.data.notes import reading_notes
 from konomi.data.table import Table
+from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import mean_p
+from konomi.scales.consistency import consistency_p, standardised
 
 REPRODUCIBLE, SCALABLE, MOST_PATTERNS = 0.9, 0.6, 30
+
+
+def _one_misfits_most(errors: Bools, items: Measures) -> bool:
+    """Whether the item with most errors clearly has more than the next."""
+    second, first = np.argsort(items.weights @ errors)[-2:]
+    lead = errors[:, [first]].astype(float) - errors[:, [second]]
+    return bool(mean_p(lead, items.weights, items.people)[0] < SIGNIFICANCE)
 
 
 @analysis
@@ -39,15 +57,21 @@ def guttman(
         contents.notes += reading_notes(table, names, scored=False)
         weights = row_weights(table)
         found = Measures(
-            values, names, row_labels(table)[1], weights, np.ones(len(table), bool)
+            values,
+            names,
+            row_labels(table)[1],
+            weights,
+            np.ones(len(table), bool),
+            repeated_people(table),
         ).keeping(weights > 0)
     else:
         found = read_measures(table, columns, contents.notes)
         found = replace(found, values=np.where(np.isnan(found.values), np.nan, found.values >= cut))
     found = found.complete(contents.notes)
-    found.varying([])
+    scores = standardised(found.varying([]))
+    beats_chance = consistency_p(scores, found.weights, found.people) < SIGNIFICANCE
     share = found.weights / found.weights.sum()
-    order = np.argsort(-(share @ found.values).round(12), kind="stable")
+    order = np.lexsort([found.names, -(share @ found.values).round(12)])
     marks, names = found.values[:, order], [found.names[at] for at in order]
     rates, totals = share @ marks, marks.sum(axis=1).astype(int)
     errors = marks != (np.arange(len(names)) < totals[:, None])
@@ -56,10 +80,16 @@ def guttman(
     together = np.triu((marks.T * share) @ marks - np.outer(rates, rates), 1).sum()
     kind = "ladder" if reproducibility >= REPRODUCIBLE and scalability >= SCALABLE else "no_ladder"
     contents.notes.append(
-        finding(f"attitude.{kind}", reproducibility=reproducibility, scalability=scalability)
+        finding(
+            f"attitude.{kind if beats_chance else 'unrelated'}",
+            reproducibility=reproducibility,
+            scalability=scalability,
+        )
     )
-    contents.notes.append(finding("attitude.rungs", names=names, share=share @ ~errors.any(axis=1)))
-    if errors.any():
+    if beats_chance:
+        fitting = share @ ~errors.any(axis=1)
+        contents.notes.append(finding("attitude.rungs", names=names, share=fitting))
+    if beats_chance and _one_misfits_most(errors, found):
         contents.notes.append(
             finding(
                 "attitude.misfit",
@@ -98,6 +128,7 @@ def guttman(
         "reproducibility": reproducibility,
         "marginal_reproducibility": by_chance,
         "scalability": scalability,
+        "beats_chance": beats_chance,
     }
     stats["loevinger_h"] = together / np.triu(np.outer(1 - rates, rates), 1).sum()
     return Result(title=say("attitude.guttman_title"), stats=stats, **contents.fields(table.notes))

@@ -5,20 +5,23 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.special import ndtri
 
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
-from konomi.core.errors import pick
+from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series, Stacks, values_of
 from konomi.core.messages import say
 from konomi.core.options import COLUMNS, SPAN
 from konomi.core.result import Contents, Result, View, finding, reading
 from konomi.data.bands import banded
-from konomi.data.measures import Measures, effective_base
+from konomi.data.measures import Measures
 from konomi.data.table import Table
 from konomi.data.values import label
 from konomi.maps import extraction
+from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import effective_rows, mean_p
+from konomi.scales.consistency import consistency_p, sides, standardised, with_the_rest
 from konomi.scales.items import read_items
 
 EXTREMES, WEAK_ITEM, MOST_POINTS, MOST_DRAWN = 0.25, 0.3, 11, 60
@@ -47,35 +50,64 @@ def _omega(covariance: Floats) -> float:
 
 def _item_table(whole: Measures, covariance: Floats) -> pd.DataFrame:
     values, weights, totals = whole.values, whole.weights, whole.values.sum(axis=1)
-    with_rest = covariance.sum(axis=1) - covariance.diagonal()
-    rest = covariance.sum() - 2 * with_rest - covariance.diagonal()
+    correlations, p_values = with_the_rest(values, weights, whole.people)
     low, high = np.quantile(
         totals, [EXTREMES, 1 - EXTREMES], weights=weights, method="inverted_cdf"
     )
-    means, doubts, sizes = [], [], []
-    for side in (totals >= high, totals <= low):
-        means.append(np.average(values[side], 0, weights[side]))
-        sizes.append(effective_base(weights[side]) - 1 or np.nan)
-        doubts.append(
-            np.average((values[side] - means[-1]) ** 2, 0, weights[side]) / sizes[-1] + 1e-100
-        )
-    df = (doubts[0] + doubts[1]) ** 2 / (doubts[0] ** 2 / sizes[0] + doubts[1] ** 2 / sizes[1])
+    upper, lower = (
+        np.average(values[side], 0, weights[side]) for side in (totals >= high, totals <= low)
+    )
     return pd.DataFrame(
         {
             "item": whole.names,
             "mean": np.average(values, 0, weights),
             "std": np.sqrt(covariance.diagonal()),
-            "item_total": with_rest
-            / np.sqrt(covariance.diagonal() * np.where(rest > 1e-12, rest, np.nan)),
+            "item_total": correlations,
             "alpha_without": [
                 _alpha(np.delete(np.delete(covariance, at, 0), at, 1))
                 for at in range(len(covariance))
             ],
-            "upper": means[0],
-            "lower": means[1],
-            "p_value": 2 * stdtr(df, -np.abs(means[0] - means[1]) / np.sqrt(doubts[0] + doubts[1])),
+            "upper": upper,
+            "lower": lower,
+            "p_value": p_values,
         }
     )
+
+
+def _reversing(items: Measures, names: list[str], ends: tuple[float, float]) -> Measures:
+    values = np.where(np.isin(items.names, names), sum(ends) - items.values, items.values)
+    return replace(items, values=values)
+
+
+def _opposed(whole: Measures, declared: list[str]) -> list[str]:
+    """The items that run against most of the others.
+
+    Of two equal sets, the one that the user has reversed some of says which way is up.
+    """
+    signs, is_declared = sides(whole), np.isin(whole.names, declared)
+    upward = np.sign(signs.sum() or signs[is_declared].sum())
+    one, other = (np.compress(signs == side, whole.names).tolist() for side in (1, -1))
+    if not upward:
+        first, second = sorted([one, other], key=min)
+        raise KonomiError("likert.which_way", "reverse", first=first, second=second)
+    return list(other if upward > 0 else one)
+
+
+def _weak_items(whole: Measures, correlations: Floats) -> list[str]:
+    """Those with little in common with the rest, and clearly less than the usual item has."""
+    fisher = np.arctanh(correlations.clip(-0.999, 0.999))
+    error = 1 / np.sqrt(max(effective_rows(whole.values, whole.weights, whole.people) - 3, 1))
+    margin = -ndtri(SIGNIFICANCE / len(fisher)) * error
+    usual = max(np.median(fisher), np.arctanh(WEAK_ITEM))
+    is_weak = (correlations < WEAK_ITEM) & (fisher + margin < usual)
+    return list(np.compress(is_weak, whole.names).tolist())
+
+
+def _ends_differ(whole: Measures, most: int, least: int) -> bool:
+    """Whether the highest and lowest items differ, with allowance for every pair."""
+    gaps, count = whole.values[:, [most]] - whole.values[:, [least]], len(whole.names)
+    p_value = mean_p(gaps, whole.weights, whole.people)[0]
+    return bool(p_value * count * (count - 1) / 2 < SIGNIFICANCE)
 
 
 @analysis
@@ -86,39 +118,50 @@ def likert(
     reverse: Annotated[tuple[str, ...], COLUMNS] = (),
     scale: Annotated[tuple[float, ...], SPAN] = (),
 ) -> Result:
-    """Summed scores, item analysis and reliability."""
+    """Summed scores, item analysis and reliability.
+
+    Items that clearly run against most of the others are reversed.
+    """
     contents = Contents()
     found, (low, high) = read_items(table, columns, scale, (), contents.notes)
-    turned = [
+    asked = [
         pick(name, found.names, "choice.no_attribute", "reverse")
         for name in table.columns_named(reverse, "reverse")
     ]
     _add_answers(contents, table, found, low, high)
-    found = replace(
-        found,
-        values=np.where(np.isin(found.names, turned), low + high - found.values, found.values),
-    )
+    found = _reversing(found, asked, (low, high))
     whole = found.complete(contents.notes, least=3).varying(contents.notes)
+    declared = [name for name in whole.names if name in asked or table.variable(name).is_reversed]
+    opposed = _opposed(whole, declared)
+    unasked = [name for name in opposed if name not in declared]
+    found, whole = (_reversing(items, unasked, (low, high)) for items in (found, whole))
+    turned = [name for name in found.names if name in (*asked, *unasked)]
     covariance = np.cov(whole.values.T, aweights=whole.weights)
     alpha, omega, items = _alpha(covariance), _omega(covariance), _item_table(whole, covariance)
     items.insert(1, "reversed", items["item"].isin(turned))
 
-    leading = np.linalg.eigh(covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2)))[1][:, -1]
-    signs = np.where(leading * (np.sign(leading).sum() or leading[0]) < 0, -1, 1)
-    if (signs < 0).any() and not _alpha(covariance * np.outer(signs, signs)) <= alpha + 0.02:
-        contents.notes.append(
-            finding(
-                "likert.opposed",
-                names=list(items["item"][signs < 0]),
-                alpha=_alpha(covariance * np.outer(signs, signs)),
-            )
-        )
+    beats_chance = consistency_p(standardised(whole), whole.weights, whole.people) < SIGNIFICANCE
+    if unasked:
+        contents.notes.append(finding("likert.turned", names=unasked))
     grade = next((name for least, name in GRADES if alpha >= least), "poor")
+    if mistaken := [name for name in opposed if name in declared]:
+        signs = np.where(np.isin(whole.names, mistaken), -1, 1)
+        better = _alpha(covariance * np.outer(signs, signs))
+        contents.notes.append(finding("likert.wrongly_reversed", names=mistaken, alpha=better))
     contents.notes.append(
-        finding(f"likert.{grade}", count=len(covariance), alpha=alpha, omega=omega)
+        finding(
+            f"likert.{grade if beats_chance else 'chance'}",
+            count=len(covariance),
+            alpha=alpha,
+            omega=omega,
+        )
     )
-    if len(weak := items[(items["item_total"] < WEAK_ITEM) & (signs > 0)]) and (signs > 0).all():
-        contents.notes.append(finding("likert.weak", names=list(weak["item"]), limit=WEAK_ITEM))
+    if (
+        beats_chance
+        and not mistaken
+        and (weak := _weak_items(whole, items["item_total"].to_numpy()))
+    ):
+        contents.notes.append(finding("likert.weak", names=weak, limit=WEAK_ITEM))
     contents.add_table(
         "items",
         items,
@@ -149,10 +192,10 @@ def likert(
         pd.DataFrame({"respondent": found.labels, "total": means * count, "mean": means}),
         View(title, say("likert.scores_caption"), "appendix"),
     )
-    ends = items.sort_values("mean", kind="stable")["item"]
+    ends = items.sort_values(["mean", "item"])["item"]
     contents.notes.append(
         finding(
-            "likert.level",
+            "likert.level" if _ends_differ(whole, *ends.index[[-1, 0]]) else "likert.total",
             mean=mean,
             low=low * count,
             high=high * count,
@@ -168,6 +211,7 @@ def likert(
         "alpha": alpha,
         "omega": omega,
         "mean": mean,
+        "beats_chance": beats_chance,
     }
     return Result(title=say("likert.title"), stats=stats, **contents.fields(table.notes))
 
