@@ -25,6 +25,7 @@ from konomi.maps.factors import factors_of
 from konomi.maps.pca import Count, Rotation
 from konomi.numerics.rotation import VARIMAX
 from konomi.numerics.uncertainty import sums_by
+from konomi.scales.images import Images
 from konomi.scales.items import read_items
 
 MOST_CONCEPTS, MOST_DRAWN = 200, 8
@@ -106,15 +107,10 @@ def semantic_differential(
         long_means,
         View(title, place="summary", styles={"mean": "2f"}, across="concept", cells=("mean",)),
     )
-    for name, own in zip(
-        groups.names[:MOST_DRAWN], np.nan_to_num(means - (low + high) / 2), strict=False
-    ):
-        words = [
-            ends[at][int(own[at] > 0)] or say("positioning.less", item=ends[at][1])
-            for at in np.argsort(-np.abs(own), kind="stable")[:3]
-        ]
-        contents.notes.append(finding("likert.seen_as", name=name, words=words))
+    images = Images(found, groups, means, (low, high))
+    beats_chance = images.add_findings(contents.notes, ends, MOST_DRAWN)
     stats: dict[str, Any] = {"rows": len(found.labels), "items": len(ends), "objects": len(means)}
+    stats["beats_chance"] = beats_chance
     if len(means) > 1:
         first, second = np.take(groups.names, np.triu_indices(len(means), 1))
         distances = pd.DataFrame(
@@ -129,13 +125,11 @@ def semantic_differential(
             distances,
             View(say("likert.distances"), say("likert.distances_caption"), "summary"),
         )
-        contents.notes.append(
-            finding(
-                "likert.nearest",
-                pair=list(distances.iloc[0, :2]),
-                distance=distances["distance"][0],
+        nearest = distances[["concept", "with"]].to_numpy()[:2].tolist()
+        if beats_chance and len(nearest) > 1 and images.is_nearer(*nearest):
+            contents.notes.append(
+                finding("likert.nearest", pair=nearest[0], distance=distances["distance"][0])
             )
-        )
     try:
         correlations = of_measures(found, None, later.notes)
         solution = factors_of(
