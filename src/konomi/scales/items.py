@@ -7,12 +7,25 @@ import numpy as np
 
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, reading
-from konomi.data.codebook import Kind
+from konomi.data.codebook import Kind, Role, Topic
 from konomi.data.measures import Measures, read_measures, scale_ends, usable_columns
+from konomi.data.notes import doubt_notes
 from konomi.data.table import Table
 from konomi.data.values import label
 
 WIDEST = 11
+
+
+def _may_be_codes(table: Table, column: str) -> bool:
+    """Whether its numbers were left as categories only for doubt."""
+    variable = table.variable(column)
+    is_doubted = variable.role is Role.ANSWER and Topic.KIND in variable.doubts
+    return is_doubted and not variable.is_amount and table[column].dtype.kind in "if"
+
+
+def _may_be_piles(table: Table, column: str) -> bool:
+    """A statement may have a name like "region". Codes would count from 0 or 1."""
+    return _may_be_codes(table, column) and bool(table[column].min() > 1)
 
 
 def read_items(
@@ -21,14 +34,17 @@ def read_items(
     scale: tuple[float, ...],
     taken: Collection[str | None],
     notes: list[Note],
+    are_piles: bool = False,
 ) -> tuple[Measures, tuple[float, float]]:
     """By default, the columns on the commonest worded scale; or else the numbers that look like
-    ratings.
+    ratings. `are_piles` says that the table is of judges' piles, with no place for background.
     """
     scales = table.codebook.scales
     if not columns:
         ticks = [column for own in table.codebook.multiple.values() for column in own]
         numbers = usable_columns(table, (), taken, [], numbers_only=True)
+        if are_piles:
+            numbers = [c for c in table.columns if c in numbers or _may_be_piles(table, c)]
         free = [column for column in numbers if column not in ticks] or numbers
         common = Counter(scales[c].ends for c in free if c in scales).most_common(1)
         if common and common[0][1] > 1:
@@ -48,7 +64,11 @@ def read_items(
             columns = worded[-1:]  # reading it asks for the order of its words
         if rest := [c for c in table.columns if c not in (*columns, *taken)]:
             notes.append(reading("likert.not_items", columns=rest))
+            notes += doubt_notes(table.variable(c) for c in rest if _may_be_codes(table, c))
     found = read_measures(table, columns, notes, taken)
+    # As items, they are amounts after all.
+    settled = doubt_notes(table.variable(c) for c in found.names if _may_be_codes(table, c))
+    notes[:] = [note for note in notes if note not in settled]
     if len(found.names) < 2 or np.isnan(found.values).all():
         raise KonomiError("measures.few_columns", "columns", count=len(found.names), least=2)
     if all(table.variable(name).kind is Kind.RANK for name in found.names):

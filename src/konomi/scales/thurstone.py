@@ -14,12 +14,15 @@ from konomi.core.messages import say
 from konomi.core.options import COLUMNS, FILE, SPAN, whole_number
 from konomi.core.result import Contents, Result, View, caution, finding, reading
 from konomi.data import cells
-from konomi.data.measures import row_labels
+from konomi.data.measures import Measures, row_labels
 from konomi.data.sources import open_table
 from konomi.data.table import Table
+from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import mean_p
 from konomi.scales.items import read_items
 
 AMBIGUITY_COST, MOST_DRAWN = 0.15, 60
+UNEVEN = 0.49  # the share of the mean gap by which an even scale's gaps may differ from it
 
 
 def _quartiles(piles: Floats) -> Floats:
@@ -49,6 +52,31 @@ def _spaced(values: Floats, spreads: Floats, count: int) -> Bools:
     return np.isin(np.arange(len(values)), linear_sum_assignment(cost)[1])
 
 
+def _usual_count(values: Floats, spreads: Floats, piles: int) -> int:
+    """As many as lie evenly, up to one for each pile; and at least three, or half of them."""
+    most = max(min(len(values), piles, MOST_DRAWN), 2)
+    fewest = min(max(len(values) // 2, 3), most)
+    for count in range(most, fewest, -1):
+        gaps = np.diff(np.sort(values[_spaced(values, spreads, count)]))
+        if np.abs(gaps - gaps.mean()).max() < UNEVEN * gaps.mean():
+            return count
+    return fewest
+
+
+def _from_own_mean_p(values: Floats, judges: Measures) -> Floats:
+    """Each statement against the judge's mean of all, with allowance for how many there are."""
+    answered = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    gaps = values - np.nansum(values, axis=1, keepdims=True) / answered.clip(1)
+    return mean_p(gaps, judges.weights, judges.people) * values.shape[1]
+
+
+def _is_clearly_vaguest(judges: Measures, medians: Floats, statement: int) -> bool:
+    misses = np.abs(judges.values - medians)
+    by_statement = np.nanmean(misses, axis=0)
+    is_above = by_statement[statement] > by_statement.mean()
+    return bool(is_above and _from_own_mean_p(misses, judges)[statement] < SIGNIFICANCE)
+
+
 @analysis
 def thurstone(
     table: Table,
@@ -62,11 +90,11 @@ def thurstone(
     chose.
     """
     contents = Contents()
-    found, (low, high) = read_items(table, columns, scale, (), contents.notes)
+    found, (low, high) = read_items(table, columns, scale, (), contents.notes, are_piles=True)
     first, values, third = np.transpose([_quartiles(own) for own in found.values.T])
     if np.isnan(values).any():
         raise KonomiError("map.unrated", "columns", name=found.names[cells.first(np.isnan(values))])
-    count = statements or int(np.clip(min(len(values) // 2, high - low + 1), 2, len(values)))
+    count = statements or _usual_count(values, third - first, int(high - low + 1))
     if count > len(values):
         raise KonomiError("attitude.few_statements", "statements", count=len(values))
     items = pd.DataFrame(
@@ -79,26 +107,27 @@ def thurstone(
             "chosen": _spaced(values, third - first, count),
         }
     )
-    items = items.sort_values("scale_value", kind="stable", ignore_index=True)
+    items = items.sort_values(["scale_value", "item"], ignore_index=True)
     chosen, title, top = (
         items[items["chosen"]],
         say("attitude.statements"),
         items if len(items) <= MOST_DRAWN else items[items["chosen"]][:MOST_DRAWN],
     )
+    beats_chance = bool(_from_own_mean_p(found.values, found).min() < SIGNIFICANCE)
     contents.notes.append(
         finding(
-            "attitude.chosen",
+            "attitude.chosen" if beats_chance else "attitude.no_order",
             names=list(chosen["item"]),
             low=chosen["scale_value"].min(),
             high=chosen["scale_value"].max(),
             gap=chosen["scale_value"].diff().max(),
         )
     )
-    contents.notes.append(
-        finding(
-            "attitude.ambiguous", name=items.nlargest(1, "q")["item"].iloc[0], q=items["q"].max()
+    vaguest = int((third - first).argmax())
+    if beats_chance and _is_clearly_vaguest(found, values, vaguest):
+        contents.notes.append(
+            finding("attitude.ambiguous", name=found.names[vaguest], q=items["q"].max())
         )
-    )
     contents.add_table(
         "statements", items, View(title, say("attitude.statements_caption"), "summary")
     )
@@ -112,6 +141,7 @@ def thurstone(
         title=title, caption=say("attitude.statements_figure"), labels=labels, series=(series,)
     )
     stats: dict[str, Any] = {"rows": len(found.labels), "items": len(items)}
+    stats["beats_chance"] = beats_chance
     if answers is not None:
         stats |= _add_scores(contents, open_table(answers), items)
     return Result(
