@@ -1,7 +1,6 @@
 """`laddering`: how attributes lead to benefits, and benefits to values."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import combinations, pairwise
@@ -15,43 +14,14 @@ from konomi.core.errors import KonomiError
 from konomi.core.figures import Box, Diagram
 from konomi.core.messages import Message, say
 from konomi.core.options import COLUMNS, whole_number
-from konomi.core.result import Contents, Result, View, caution, finding, reading
-from konomi.data.detect.vocabulary import is_called, pattern
-from konomi.data.headings import bare_name
+from konomi.core.result import Contents, Note, Result, View, caution, finding, reading
 from konomi.data.table import Table
-from konomi.data.values import label, level_key
+from konomi.numerics.inference import SIGNIFICANCE
+from konomi.scales.ladder_chance import clearly_more, links_p
+from konomi.scales.ladder_steps import read_ladders
 
-ARROW = re.compile(r"\s*(?:[-=]*[>＞]|[→⇒])\s*")
 RUNGS = ("attribute", "benefit", "value")
 MOST_CODES, MOST_LINKS, MOST_COLUMNS, USUAL_SHARE = 300, 30, 5, 0.05
-
-
-def _numbers_ladders(table: Table, column: str) -> bool:
-    is_named = is_called("names.ladder", column) or is_called("names.identifier", column)
-    return is_named and table[column].astype("str").str.fullmatch(r"\w{0,8}?\d+").all().item()
-
-
-def _ladders(table: Table, columns: tuple[str, ...]) -> list[list[str]]:
-    """A row's cells from left to right. One cell may hold several steps, with arrows between."""
-    aside = (table.codebook.respondent, *table.codebook.metadata, *table.codebook.background)
-    names = table.columns_named(columns, "columns") or [
-        c for c in table.columns if c not in aside and not _numbers_ladders(table, c)
-    ]
-    if not columns:
-        chained = [
-            c for c in names if table[c].astype("str").str.contains(ARROW.pattern).mean() > 0.5
-        ]
-        usual = [c for c in names if pattern("names.rung").search(bare_name(c))]
-        names = chained or (usual if len(usual) > 1 else names)
-    spelling: dict[str, str] = {}
-    steps = (
-        (step for cell in row if pd.notna(cell) for step in ARROW.split(label(cell)) if step)
-        for row in table.frame[names].to_numpy(object)
-    )
-    return [
-        list(dict.fromkeys(spelling.setdefault(level_key(step), step) for step in own))
-        for own in steps
-    ]
 
 
 @analysis
@@ -65,7 +35,8 @@ def laddering(
 
     A person counts once for a link.
     """
-    contents, every = Contents(), _ladders(table, columns)
+    contents = Contents()
+    every = read_ladders(table, columns, contents.notes)
     owners = (
         table[table.codebook.respondent].tolist()
         if table.codebook.respondent
@@ -77,13 +48,15 @@ def laddering(
     if len(ladders) < len(every):
         contents.notes.append(caution("ladder.short", count=len(every) - len(ladders)))
 
+    def holders(parts: Callable[[list[str]], Iterable[Any]]) -> dict[Any, set[Any]]:
+        found = defaultdict(set)
+        for owner, own in ladders:
+            for part in parts(own):
+                found[part].add(owner)
+        return dict(sorted(found.items()))
+
     def tally(parts: Callable[[list[str]], Iterable[Any]]) -> Counter[Any]:
-        return Counter(
-            part
-            for _, part in dict.fromkeys(
-                (owner, part) for owner, own in ladders for part in parts(own)
-            )
-        )
+        return Counter({part: len(who) for part, who in holders(parts).items()})
 
     people, mentions = len({owner for owner, _ in ladders}), tally(iter)
     if len(mentions) > MOST_CODES:
@@ -132,22 +105,16 @@ def laddering(
     shown = upward[upward["direct"] >= cutoff][: 4 * MOST_LINKS]
     if shown.empty:
         raise KonomiError("ladder.high_cutoff", "cutoff", most=upward["direct"].max())
-    covered, top, rungs = (
-        shown["direct"].sum() / links["direct"].sum(),
-        chains.most_common(1)[0],
-        codes["respondents"].groupby(codes["rung"]).idxmax(),
-    )
-    contents.notes.append(finding("ladder.commonest", chain=top[0], count=top[1], people=people))
-    contents.notes += [
-        finding(
-            "ladder.leading",
-            rung=say(f"status.{rung}"),
-            name=rungs[rung],
-            share=mentions[rungs[rung]] / people,
-        )
-        for rung in RUNGS
-        if rung in rungs
-    ]
+    covered = shown["direct"].sum() / links["direct"].sum()
+    beats_chance = links_p(ladders) < SIGNIFICANCE
+    if beats_chance:
+        contents.notes.append(_commonest(holders(lambda own: [" → ".join(own)]), people))
+    else:
+        contents.notes.append(finding("ladder.chance"))
+    by_code = holders(iter)
+    for rung in RUNGS:
+        if on_rung := {name: by_code[name] for name in codes.index[codes["rung"] == rung]}:
+            contents.notes += _leading(rung, on_rung, people, beats_chance)
     contents.notes.append(reading("ladder.read", count=len(ladders), people=people))
     contents.figures["map"] = _value_map(
         shown, codes, say("ladder.map_caption", cutoff=cutoff, share=covered)
@@ -174,7 +141,34 @@ def laddering(
         replace(View(say("ladder.implications"), say("ladder.implications_caption")), **square),
     )
     stats = {"respondents": people, "rows": len(ladders), "cutoff": cutoff, "links_shown": covered}
+    stats["beats_chance"] = beats_chance
     return Result(title=say("ladder.title"), stats=stats, **contents.fields(table.notes))
+
+
+def _first_and_rival(holders: dict[str, set[Any]]) -> tuple[str, str | None]:
+    """What most people gave; and the next, unless it is clearly behind."""
+    first, *others = sorted(holders, key=lambda name: (-len(holders[name]), name))
+    is_close = others and not clearly_more(holders[first], holders[others[0]])
+    return first, others[0] if is_close else None
+
+
+def _commonest(holders: dict[str, set[Any]], people: int) -> Note:
+    first, rival = _first_and_rival(holders)
+    facts = {"chain": first, "count": len(holders[first]), "people": people}
+    if rival is None:
+        return finding("ladder.commonest", **facts)
+    return finding("ladder.commonest_close", rival=rival, next=len(holders[rival]), **facts)
+
+
+def _leading(
+    rung: str, holders: dict[str, set[Any]], people: int, beats_chance: bool
+) -> list[Note]:
+    first, rival = _first_and_rival(holders)
+    facts = {"rung": say(f"status.{rung}"), "name": first, "share": len(holders[first]) / people}
+    if rival is None:
+        return [finding("ladder.leading", **facts)]
+    close = finding("ladder.leading_close", rival=rival, next=len(holders[rival]) / people, **facts)
+    return [close] if beats_chance else []
 
 
 def _value_map(links: pd.DataFrame, codes: pd.DataFrame, caption: Message) -> Diagram:
