@@ -23,7 +23,8 @@ def test_reliability_equals_psych_also_for_worded_and_reversed_items():
     worded = frame.assign(q2=6 - frame["q2"]).assign(
         **{c: lambda own, c=c: WORDS[own[c]] for c in ITEMS}
     )
-    for fit in (ko.likert(frame, columns="q1:q5"), ko.likert(worded, reverse="q2")):
+    fits = ko.likert(frame, columns="q1:q5"), ko.likert(worded, reverse="q2"), ko.likert(worded)
+    for fit in fits:
         assert [fit.stats["alpha"], fit.stats["omega"]] == pytest.approx(
             [R["alpha"], R["omega"]], abs=1e-5
         )
@@ -33,7 +34,7 @@ def test_reliability_equals_psych_also_for_worded_and_reversed_items():
             list(frame[ITEMS].sum(axis=1))
         )
         assert (fit.tables["items"]["p_value"] < 0.001).all()
-    assert str(ko.likert(worded).notes[0]).startswith("“q2” runs against")
+    assert str(fits[2].notes[0]).startswith("“q2” runs against")
 
 
 def test_gaps_and_codes_for_no_answer_are_prorated():
@@ -125,3 +126,75 @@ def test_laddering_counts_each_person_once():
             ("portable", 1),
             ("freedom", 2),
         ]
+
+
+def attitudes(signs, count=200, seed=0):
+    random = np.random.default_rng(seed)
+    scores = random.normal(0.6, 0.8, (count, 1)) * signs + random.normal(
+        0, 0.7, (count, len(signs))
+    )
+    return pd.DataFrame(np.clip(np.round(3 + scores), 1, 5), columns=list("abcdefgh")[: len(signs)])
+
+
+def test_the_fewer_opposed_items_are_reversed_in_any_column_order():
+    frame = attitudes([-1, 1, -1, 1, 1, 0])
+    right = ko.likert(frame, reverse="a,c")
+    for fit in (ko.likert(frame), ko.likert(frame.iloc[:, ::-1])):
+        assert set(fit.tables["items"].query("reversed")["item"]) == {"a", "c"}
+        assert list(fit.tables["respondents"]["total"]) == list(
+            right.tables["respondents"]["total"]
+        )
+        assert "Consider dropping “f”," in text_of(fit)
+
+
+def test_equal_opposed_sets_are_asked_about():
+    frame = attitudes([1, -1, 1, -1])
+    for columns in ("a,b,c,d", "d,c,b,a"):
+        with refused("--reverse"):
+            ko.likert(frame, columns=columns)
+    assert list(ko.likert(frame, reverse="b").tables["items"]["reversed"]) == [0, 1, 0, 1]
+
+
+def test_unrelated_topics_are_not_opposed():
+    for seed in range(1, 7):
+        frame = attitudes([1] * 3).join(attitudes([1] * 3, seed=seed).add_suffix("2"))
+        assert not ko.likert(frame).tables["items"]["reversed"].any()
+
+
+def test_a_reversal_that_was_asked_for_in_error_is_pointed_out():
+    fit = ko.likert(attitudes([1] * 5), reverse="b")
+    assert "“b” was reversed as asked, but" in str(fit.notes[0])
+
+
+def test_only_a_clear_lean_is_put_into_words():
+    random = np.random.default_rng(0)
+    means = np.repeat([[2.5, 4], [4, 4], [5.5, 4]], 40, axis=0)
+    frame = pd.DataFrame(random.normal(means).round().clip(1, 7), columns=["good - bad", "a - b"])
+    fit = ko.semantic_differential(frame.assign(concept=np.repeat(list("XYZ"), 40)), scale="1-7")
+    assert [str(note) for note in fit.notes[1:4]] == [
+        "“X” is seen most as “good”.",
+        "“Y” leans clearly to neither side of any pair.",
+        "“Z” is seen most as “bad”.",
+    ]
+
+
+def test_a_few_even_statements_are_all_chosen_whatever_their_names():
+    piles = np.arange(2, 11, 2) + np.random.default_rng(0).integers(-1, 2, (30, 5))
+    frame = pd.DataFrame(piles, columns=["visitor", "region", "street", "next door", "marriage"])
+    assert list(ko.thurstone(frame).tables["statements"]["chosen"]) == [True] * 5
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        ("Value", "Consequence", "Attribute"),
+        ("上位概念2", "上位概念1", "下位概念"),
+        ("情緒的価値", "機能的価値", "属性"),
+    ],
+)
+def test_headings_say_which_end_of_a_ladder_is_the_value(headings):
+    steps = [("freedom", "portable", "light"), ("family", "saves money", "cheap")] * 6
+    arrows = pd.DataFrame({"ladder_text": [" < ".join(ladder) for ladder in steps]})
+    for frame in (pd.DataFrame(steps, columns=headings), arrows):
+        rungs = ko.laddering(frame).tables["codes"].set_index("name")["rung"]
+        assert list(rungs[["light", "portable", "freedom"]]) == ["attribute", "benefit", "value"]
