@@ -19,7 +19,7 @@ def test_catsup_logit():
     assert fit.stats["log_likelihood"] == pytest.approx(-2517.877, abs=1e-3)
     expected = [0.8756, 0.9086, -1.4024, 2.4260, 1.5013, 1.3537]
     assert list(estimates(fit)[TERMS]) == pytest.approx(expected, abs=1e-4)
-    assert "far wider than its usual spread" in text_of(fit)
+    assert "over its usual values, 2.1 to 5.2" in text_of(fit)
 
 
 def test_catsup_sweep_reaches_the_best_known_fits(sweep):

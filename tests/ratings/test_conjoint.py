@@ -62,8 +62,8 @@ def test_the_apartment_example(answers, options, expected, stats):
 def test_both_kinds_of_importance_and_no_individual_r_squared_when_saturated():
     fit = apartment("ratings")
     table = fit.tables["importance"]
-    assert list(table["importance"]) == pytest.approx([0.692, 0.231, 0.077], abs=5e-4)
-    assert list(table["mean_importance"]) == pytest.approx([0.399, 0.411, 0.190], abs=5e-4)
+    assert list(table["importance"]) == pytest.approx([0.411, 0.399, 0.190], abs=5e-4)
+    assert list(table["importance_of_means"]) == pytest.approx([0.231, 0.692, 0.077], abs=5e-4)
     assert list(fit.tables["summary"]) == [
         "attribute",
         "level",

@@ -37,6 +37,11 @@ def signs_asked_for(
     return signs
 
 
+def constrained_names(coding: Coding, coordinates: Coordinates, is_constrained: Bools) -> set[str]:
+    """The attributes that hold some of these coordinates."""
+    return {coding.terms[term][0] for term in coordinates.term[is_constrained]}
+
+
 def _on_its_own(coding: Coding, name: str, parameter: str) -> Attribute:
     attribute = feature(coding, name, parameter)
     if any(len(term) > 1 and attribute.name in term for term in coding.terms):

@@ -1,15 +1,16 @@
 """Part-worths in plain sentences: what wins, by how much, and how surely."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from konomi.choice.coding import Attribute, Coding
+from konomi.choice.evidence import adjusted, effect_p_values
 from konomi.choice.part_worths import PartWorths
-from konomi.choice.worth_tables import IMPORTANCE_DRAWS, add_importance, add_part_worths
-from konomi.core.arrays import Floats
+from konomi.choice.worth_tables import IMPORTANCE_DRAWS, Importance, add_importance, add_part_worths
+from konomi.core.arrays import Floats, Ints
 from konomi.core.messages import Message, say
 from konomi.core.result import Contents, Note, finding, reading
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval
@@ -32,48 +33,99 @@ def add_main_findings(
     estimate: Estimate,
     seed: int,
     effect: Effect,
-    personal: Floats | None = None,
-) -> None:
-    """Importance and part-worths: their sentences, figures and tables."""
-    found, known = estimate.of(worths.contrasts), np.isfinite(estimate.covariance).all()
-    draws = (
-        estimate.draws(IMPORTANCE_DRAWS, seed) if known else np.tile(estimate.values, (2, 1))
-    ) @ worths.contrasts.T
-    importance, shares = add_importance(contents, worths, found.estimate, draws, personal)
-    if not known:
-        importance[["low", "high"]] = np.nan
-        contents.notes.append(
-            finding(
-                "logit.untested", name=importance["attribute"][0], share=importance["importance"][0]
-            )
-        )
-    else:
-        sentences = [
-            attribute_finding(worths, name, estimate, effect) for name in importance["attribute"]
+    personal: Estimate | Floats | None = None,
+) -> bool:
+    """Importance and part-worths: their sentences, figures and tables. Returns the verdict.
+
+    `personal` is the mean of each respondent's importance: see `worth_tables.mean_importance`.
+    """
+    found, names = estimate.of(worths.contrasts), list(worths.rows)
+    is_known = np.isfinite(estimate.covariance).all()
+    raw = effect_p_values(worths.coding, estimate)
+    p_values = adjusted(raw)
+    draws = estimate.draws(IMPORTANCE_DRAWS, seed) if is_known else np.tile(estimate.values, (2, 1))
+    headline = Importance.of_worths(worths, found.estimate, draws @ worths.contrasts.T)
+    headline = headline.allowing_none([raw.get(name, 0) >= SIGNIFICANCE for name in names])
+    if personal is not None and not isinstance(personal, Estimate):
+        personal = Estimate(personal, np.atleast_2d(np.cov(headline.draws.T)))
+    is_personal = False
+    if personal is not None and np.isfinite(personal.values).all():
+        headline, is_personal = Importance.of_people(personal, seed), True
+    tests = {"adjusted_p_value": [p_values.get(name, np.nan) for name in names]}
+    importance, shares = add_importance(
+        contents, worths, found.estimate, headline, is_personal, **tests
+    )
+    clear = [name for name, p_value in p_values.items() if p_value < SIGNIFICANCE]
+    if is_known:
+        # Tastes that cancel in the mean still count in each person's importance.
+        ranked = [*clear, *names] if clear and is_personal else clear
+        contents.notes += importance_findings(importance, shares, ranked)
+        contents.notes += [
+            attribute_finding(worths, name, estimate, effect, p_values[name])
+            for name in importance["attribute"]
         ]
-        if all(note.message.id in ("logit.no_difference", "logit.no_effect") for note in sentences):
-            contents.notes.append(finding("logit.nothing_clear"))
-        elif len(importance) > 1:
-            contents.notes.append(importance_finding(importance, shares))
-        contents.notes += divided_finding(importance) + sentences
+    else:
+        importance[["low", "high"]] = np.nan
+        first = {"name": importance["attribute"][0], "share": importance["importance"][0]}
+        contents.notes.append(finding("logit.untested", **first))
     contents.notes += range_notes(worths.coding)
     add_part_worths(contents, worths, found, say("word.part_worths"))
+    return bool(clear)
 
 
-def divided_finding(importance: pd.DataFrame) -> list[Note]:
-    """Where what matters most to the typical person is not what leads the mean part-worths."""
-    row = int(importance.get("mean_importance", importance["importance"]).fillna(0).argmax())
-    if not row:
+def importance_findings(
+    importance: pd.DataFrame, draws: Floats, clear: Collection[str], dividing: Collection[str] = ()
+) -> list[Note]:
+    """The table and draws come with the most important attribute first.
+
+    `clear` names the attributes and interactions with an effect, and `dividing` the attributes on
+    which people differ.
+    """
+    if not importance["attribute"].isin(clear).any():
+        return [finding("logit.only_interactions" if clear else "logit.nothing_clear")]
+    if len(importance) < 2:
         return []
-    top = importance.iloc[row]
-    return [
-        finding(
-            "population.divides",
-            name=top["attribute"],
-            own=top["mean_importance"],
-            pooled=top["importance"],
-        )
-    ]
+    notes = [_leader_finding(importance, draws, clear)]
+    if "importance_of_means" in importance:
+        top = importance.iloc[0]
+        row = int(importance["importance_of_means"].argmax())
+        if row and top["attribute"] in dividing and top["importance_of_means"] < top["low"]:
+            facts = {"own": top["importance"], "pooled": top["importance_of_means"]}
+            notes.append(finding("population.divides", name=top["attribute"], **facts))
+        name, share = importance.iloc[row][["attribute", "importance_of_means"]]
+        note = finding if row else reading
+        notes.append(note("population.of_means", name=name, share=share))
+    return notes
+
+
+def _leader_finding(importance: pd.DataFrame, draws: Floats, clear: Collection[str]) -> Note:
+    names, shares = list(importance["attribute"]), importance["importance"]
+    first = {"first": names[0], "first_share": shares[0]}
+    second = {"second": names[1], "second_share": shares[1]}
+    is_ahead = np.mean(draws[:, :1] > draws, axis=0) >= 1 - SIGNIFICANCE / 2
+    rivals = [name for name, beaten in zip(names[1:], is_ahead[1:], strict=True) if not beaten]
+    if names[0] not in clear:
+        return finding("logit.matters_by_chance", **first, clear=[n for n in names if n in clear])
+    if not rivals and names[1] in clear:
+        return finding("logit.matters_most", **first, **second)
+    if not rivals:
+        return finding("logit.matters_alone", **first)
+    if rivals == [names[1]] and names[1] in clear:
+        return finding("logit.matter_alike", **first, **second)
+    return finding("logit.matters_narrowly", **first, rivals=rivals)
+
+
+def close_rivals(estimate: Estimate, contrasts: Floats, order: Ints) -> Ints:
+    """The levels that the first in `order` does not clearly beat.
+
+    To beat them all needs no allowance, since every test must pass. To name some does.
+    """
+    p_values = estimate.of(contrasts[order[0]] - contrasts[order[1:]]).p_value
+    is_behind = (contrasts[order[0]] - contrasts[order[1:]]) @ estimate.values > 0
+    if (is_behind & (p_values < SIGNIFICANCE)).all():
+        return order[:0]
+    pairs = len(order) * (len(order) - 1) / 2
+    return np.asarray(order[1:][~is_behind | (pairs * p_values >= SIGNIFICANCE)])
 
 
 def round_step(attribute: Attribute) -> float:
@@ -84,10 +136,11 @@ def round_step(attribute: Attribute) -> float:
     return min(step, attribute.high - attribute.low)
 
 
-def attribute_finding(worths: PartWorths, name: str, estimate: Estimate, effect: Effect) -> Note:
+def attribute_finding(
+    worths: PartWorths, name: str, estimate: Estimate, effect: Effect, p_value: float
+) -> Note:
     attribute = worths.coding.attributes[name]
     contrasts = worths.contrasts[worths.rows[name]]
-    p_value = estimate.wald_p(contrasts[1:] - contrasts[0])
     if p_value >= SIGNIFICANCE:
         kind = "no_difference" if attribute.levels or attribute.is_binary else "no_effect"
         return finding(f"logit.{kind}", name=name, p=p_value)
@@ -99,15 +152,17 @@ def attribute_finding(worths: PartWorths, name: str, estimate: Estimate, effect:
         kind = ("without", "with")[best] if attribute.is_binary else ("lower", "higher")[best]
         return finding(f"logit.{kind}", name=name, step=step, effect=effect(estimate.of(contrast)))
 
-    levels = attribute.levels
-    rivals = order[1:][estimate.of(contrasts[best] - contrasts[order[1:]]).p_value >= SIGNIFICANCE]
+    levels, rivals = attribute.levels, close_rivals(estimate, contrasts, order)
     names = {"name": name, "best": levels[best], "second": levels[second], "worst": levels[worst]}
+    if worst in rivals:
+        return finding("logit.levels_differ", name=name, p=p_value)
     if len(rivals):
-        tied = [levels[level] for level in rivals if level != worst]
-        if tied:
-            against_worst = effect(estimate.of(contrasts[best] - contrasts[worst]))
-            return finding("logit.joint_lead", tied=tied, **names, effect=against_worst)
-    kind = "wins" if len(levels) > 2 else "wins_pair"
+        against_worst = effect(estimate.of(contrasts[best] - contrasts[worst]))
+        tied = [levels[level] for level in rivals]
+        return finding("logit.joint_lead", tied=tied, **names, effect=against_worst)
+    kind = "wins_pair"
+    if len(levels) > 2:
+        kind = "wins_only" if len(close_rivals(estimate, -contrasts, order[::-1])) else "wins"
     return finding(
         f"logit.{kind}", **names, effect=effect(estimate.of(contrasts[best] - contrasts[second]))
     )
@@ -129,16 +184,3 @@ def range_notes(coding: Coding) -> list[Note]:
 
 
 range_cautions = range_notes  # its name in `latent/analysis.py`
-
-
-def importance_finding(importance: pd.DataFrame, draws: Floats) -> Note:
-    """Both come with the most important attribute first."""
-    clear = np.mean(draws[:, 0] > draws[:, 1]) >= 1 - SIGNIFICANCE / 2
-    names, shares = importance["attribute"], importance["importance"]
-    return finding(
-        "logit.matters_most" if clear else "logit.matter_alike",
-        first=names[0],
-        first_share=shares[0],
-        second=names[1],
-        second_share=shares[1],
-    )

@@ -99,6 +99,11 @@ class Likelihood:
     def stages(self) -> int:
         return int(self.groups.total(lambda group: (len(group.block.stage_start) - 1,))[0])
 
+    def loads(self) -> Floats:
+        """Each respondent's weight times their number of stages."""
+        counts = self.groups.each(lambda group: np.diff(group.block.person_start))
+        return np.asarray(self.weights * np.concatenate(counts))
+
     def null_log_likelihood(self) -> float:
         """With every alternative equally likely."""
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from konomi.choice.coding import TIMES, Coding
+from konomi.choice.evidence import adjusted, effect_p_values
 from konomi.choice.findings import add_main_findings, head_to_head
 from konomi.choice.fitted_shares import fitted_shares
 from konomi.choice.holdout import report_holdout
 from konomi.choice.likelihood import Likelihood
-from konomi.choice.logit_fit import fit_logit, likelihood_ratios
+from konomi.choice.logit_fit import fit_logit, likelihood_ratios, pooled_errors
 from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths, interaction_cells
 from konomi.choice.read import Choices
@@ -22,11 +23,10 @@ from konomi.core.arrays import Floats
 from konomi.core.messages import NONE, say
 from konomi.core.options import DEFAULT_SEED, Jobs, Scheduler, Seed
 from konomi.core.progress import progress
-from konomi.core.result import Contents, View, caution, finding
+from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, chi_square_p, information_criteria
-from konomi.numerics.linear import inverse
-from konomi.numerics.uncertainty import Uncertainty, uncertainty
+from konomi.numerics.uncertainty import Uncertainty
 
 
 @stored("logit")
@@ -36,6 +36,7 @@ class LogitResult(ChoiceResult):
 
     beta: Floats
     covariance: Floats
+    df: float | None = None
 
     def market_tastes(self, new: NewTasks) -> Tastes:
         return self.own_tastes()[1]
@@ -44,9 +45,12 @@ class LogitResult(ChoiceResult):
         return None, Tastes.equally(self.beta[None, None])
 
     def utilities(self) -> Utilities:
-        return self.pooled_utilities(
-            Estimate(self.beta, self.covariance, len(self.sample.weights) - 1 or np.inf)
-        )
+        return self.pooled_utilities(self.estimate)
+
+    @property
+    def estimate(self) -> Estimate:
+        df = self.df or len(self.sample.weights) - 1 or np.inf
+        return Estimate(self.beta, self.covariance, df)
 
 
 @analysis
@@ -63,24 +67,17 @@ def logit(
         tested = [term for term in coding.terms if len(term) > 1 or term != (NONE,)]
         ratios = likelihood_ratios(likelihood, fit, [coding.involving(term) for term in tested])
         advance(1)
-        fitted = fitted_shares(data, fit.beta)
+        fitted, contents = fitted_shares(data, fit.beta), Contents()
+        errors = pooled_errors(likelihood, fit, contents.notes)
 
-    contents = Contents()
     if fit.separated:
         contents.notes.append(caution("logit.firth", names=fit.runaway_names(coding)))
-    errors = uncertainty(
-        fit.beta,
-        inverse(fit.at.information),
-        fit.at.scatter,
-        len(data.people),
-        contents.notes,
-        fit.separated,
-    )
     estimate = errors.trusted
     tests = _tests(coding, tested, ratios, estimate)
-    add_main_findings(contents, PartWorths.of(coding), estimate, seed, head_to_head)
+    beats_chance = add_main_findings(contents, PartWorths.of(coding), estimate, seed, head_to_head)
     add_interactions(contents, coding, estimate)
-    contents.notes.append(finding("logit.fit", hits=fitted.hit_rate, chance=fitted.chance_rate))
+    note = finding if beats_chance else reading  # a model of noise also fits its own tasks a little
+    contents.notes.append(note("logit.fit", hits=fitted.hit_rate, chance=fitted.chance_rate))
     contents.add_table(
         "coefficients",
         coefficient_table(coding, errors),
@@ -101,6 +98,7 @@ def logit(
     stats = {
         **data.counts,
         "parameters": coding.size,
+        "beats_chance": beats_chance,
         "log_likelihood": log_likelihood,
         "null_log_likelihood": null,
         "mcfadden_r_squared": 1 - log_likelihood / null,
@@ -116,6 +114,7 @@ def logit(
         **model_fields(data),
         beta=fit.beta,
         covariance=estimate.covariance,
+        df=estimate.df if np.isfinite(estimate.df) else None,
     )
 
 
@@ -139,6 +138,7 @@ def _tests(
 ) -> pd.DataFrame:
     dropped = [coding.involving(term) for term in terms]
     df = [len(columns) for columns in dropped]
+    p_values = adjusted(effect_p_values(coding, estimate))
     return pd.DataFrame(
         {
             "attribute": [TIMES.join(term) for term in terms],
@@ -148,14 +148,16 @@ def _tests(
             "clustered_p_value": [
                 estimate.wald_p(np.eye(coding.size)[columns]) for columns in dropped
             ],
+            "adjusted_p_value": [p_values.get(TIMES.join(term), np.nan) for term in terms],
         }
     )
 
 
 def add_interactions(contents: Contents, coding: Coding, estimate: Estimate) -> None:
+    p_values = adjusted(effect_p_values(coding, estimate))
     for term in coding.terms:
-        if len(term) > 1:
-            p_value = estimate.wald_p(np.eye(coding.size)[coding.involving(term)])
+        if len(term) > 1 and p_values:
+            p_value = p_values[TIMES.join(term)]
             kind = "interaction" if p_value < SIGNIFICANCE else "no_interaction"
             contents.notes.append(
                 finding(f"logit.{kind}", first=term[0], second=term[1], p=p_value)

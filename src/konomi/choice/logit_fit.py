@@ -11,8 +11,10 @@ from konomi.choice.coding import Coding
 from konomi.choice.likelihood import Evaluation, Group, Likelihood
 from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
+from konomi.core.result import Note
 from konomi.numerics.linear import dependent_columns, inverse, root_inverse
 from konomi.numerics.quasi_newton import Maxima, maximise
+from konomi.numerics.uncertainty import Uncertainty, uncertainty
 
 MAX_STEPS = 100
 GAIN_TOLERANCE = 1e-10
@@ -51,6 +53,11 @@ def fit_logit(likelihood: Likelihood, coding: Coding) -> LogitFit:
         ]
         return fit._replace(beta=beta, at=likelihood.at(beta))
     return fit
+
+
+def pooled_errors(likelihood: Likelihood, fit: LogitFit, notes: list[Note]) -> Uncertainty:
+    ordinary, loads = inverse(fit.at.information), likelihood.loads()
+    return uncertainty(fit.beta, ordinary, fit.at.scatter, len(loads), notes, fit.separated, loads)
 
 
 def _pilot(likelihood: Likelihood) -> tuple[Floats, Evaluation, Floats] | None:

@@ -7,18 +7,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
-from konomi.choice.findings import divided_finding, importance_finding, range_notes
+from konomi.choice.evidence import Evidence, adjusted, effect_contrasts
+from konomi.choice.findings import importance_findings, range_notes
 from konomi.choice.part_worths import PartWorths, as_shares
 from konomi.choice.price import Price, add_willingness_to_pay
-from konomi.choice.worth_tables import add_importance, add_part_worths
-from konomi.core.arrays import Floats
+from konomi.choice.taste_findings import Taste
+from konomi.choice.utilities import REPLICATES
+from konomi.choice.worth_tables import Importance, add_importance, add_part_worths, mean_importance
+from konomi.core.arrays import Floats, Singles
 from konomi.core.figures import Histogram, Histograms
 from konomi.core.messages import NONE, Label, say
-from konomi.core.result import Contents, Note, View, caution, finding
+from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval
 
 MANY_WRONG = 0.1  # of people who like a higher price
+MOST_PEOPLE_DRAWN = 2000  # whose draws give the doubt in the mean importance
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,8 @@ class Population:
     individuals: Floats  # each respondent's expected coefficients
     weights: Floats
     details: Mapping[str, Floats] = field(default_factory=dict)
+    evidence: Evidence | None = None
+    individual_draws: Singles | None = None  # by respondent, draw of the whole model, coefficient
 
     @property
     def worths(self) -> PartWorths:
@@ -72,18 +79,85 @@ class Population:
             found[rows] = (best / best.sum(axis=1, keepdims=True)).mean(axis=0)
         return found
 
-    def add_to(self, contents: Contents, price_name: str | None) -> dict[str, float]:
+    def _is_constrained(self, name: str) -> bool:
+        return self.evidence is not None and name in self.evidence.constrained
+
+    def _unconstrained_mean(self, name: str) -> Estimate:
+        """A constraint makes an effect out of noise, so the pooled logit tests its attribute."""
+        return self.evidence.pooled if self.evidence and self._is_constrained(name) else self.mean
+
+    def _differ_p(self, name: str) -> float:
+        if self.evidence:
+            return self.evidence.differ_p_values[name]
+        # Near zero it is the variance that is normal, and its ratio to its error is half as large.
+        deviation, error = (part[self.worths.rows[name]] for part in self.deviations[:2])
+        return float(len(error) * ndtr(-deviation / 2 / np.maximum(error, 1e-12)).min())
+
+    @cached_property
+    def _p_values(self) -> dict[tuple[str, str], float]:
+        """Of each term's mean effect, and of each attribute's differences between people."""
+        contrasts = effect_contrasts(self.worths.coding)
+        return {
+            **{(n, "mean"): self._unconstrained_mean(n).wald_p(c) for n, c in contrasts.items()},
+            **{(name, "differ"): self._differ_p(name) for name in self.worths.rows},
+        }
+
+    def _importance(self) -> Importance:
+        """The mean of each respondent's, with the doubt in their part-worths and in the sample."""
+        worths, weights = self.worths, self.weights
+
+        def of_people(coefficients: Any) -> Floats:
+            return as_shares(worths.ranges(coefficients @ worths.contrasts.T))
+
+        mean = mean_importance(of_people(self.individuals), weights)
+        some = slice(None, None, -(-len(weights) // MOST_PEOPLE_DRAWN))
+        if self.individual_draws is None:
+            shifts = self.mean_draws[:REPLICATES] - self.mean.values
+            drawn = [self.individuals[some] + shift for shift in shifts]
+        else:
+            drawn = list(self.individual_draws[some].swapaxes(0, 1))
+        means = np.array([weights[some] @ of_people(own) for own in drawn]) / weights[some].sum()
+        covariance = mean.covariance + np.atleast_2d(np.cov(means.T))
+        found = Importance.of_people(Estimate(mean.values, covariance, mean.df), 0)
+        # Shrinking evens people out, so the interval also spans the mean of their drawn tastes.
+        unshrunk = Importance.of_people(Estimate(means.mean(axis=0), covariance, mean.df), 0)
+        smallest = {n: min(self._p_values[n, "mean"], self._differ_p(n)) for n in worths.rows}
+        return found.allowing(unshrunk).allowing_none(
+            [2 * p_value >= SIGNIFICANCE for p_value in smallest.values()]
+        )
+
+    def add_to(self, contents: Contents, price_name: str | None) -> dict[str, Any]:
         """Add findings, figures and tables, and return the stats."""
         worths, count = self.worths, len(self.worths.points)
-        price, stats = Price.of(worths, price_name), {}
+        price, p_values = Price.of(worths, price_name), adjusted(self._p_values)
         means = Interval(*(part[:count] for part in self.means))
-        personal = as_shares(worths.ranges(self.individuals @ worths.contrasts.T))
-        draws = self.mean_draws @ worths.contrasts.T
+        tastes = {
+            name: Taste(
+                attribute=worths.coding.attributes[name],
+                contrasts=worths.contrasts[rows],
+                means=means.estimate[rows],
+                favourites=self.favourites[rows],
+                unconstrained=self._unconstrained_mean(name),
+                is_constrained=self._is_constrained(name),
+                has_effect=p_values[name, "mean"] < SIGNIFICANCE,
+                differs=p_values[name, "differ"] < SIGNIFICANCE,
+            )
+            for name, rows in worths.rows.items()
+        }
         importance, shares = add_importance(
-            contents, worths, means.estimate, draws, self.weights @ personal / self.weights.sum()
+            contents,
+            worths,
+            means.estimate,
+            self._importance(),
+            is_personal=True,
+            adjusted_p_value=[p_values[name, "mean"] for name in tastes],
+            differ_adjusted_p_value=[p_values[name, "differ"] for name in tastes],
         )
-        contents.notes += self._importance_findings(importance, shares)
-        contents.notes += [self._attribute_finding(name) for name in importance["attribute"]]
+        clear = {name for (name, _), p_value in p_values.items() if p_value < SIGNIFICANCE}
+        dividing = [name for name, taste in tastes.items() if taste.differs]
+        stats: dict[str, Any] = {"beats_chance": bool(clear)}
+        contents.notes += importance_findings(importance, shares, clear, dividing)
+        contents.notes += [tastes[name].finding() for name in importance["attribute"]]
         contents.notes += range_notes(worths.coding)
         spread = {"deviation": self.deviations.estimate[:count], "favourite": self.favourites}
         add_part_worths(contents, worths, means, say("population.part_worths"), **spread)
@@ -94,32 +168,23 @@ class Population:
             View(say("population.coefficients"), say("population.coefficients_caption"), "summary"),
         )
         if price:
-            wrong = stats["wrong_signed_price"] = float(np.mean(self.sample @ price.slope > 0))
-            facts = {"name": price.attribute.name, "share": wrong}
-            note = caution if wrong > MANY_WRONG else finding
-            kind = "many_wrong" if wrong > MANY_WRONG else "few_wrong" if wrong else "none_wrong"
-            contents.notes.append(note(f"price.{kind}", **facts))
-            add_willingness_to_pay(contents, worths, price, self.mean.values, self.mean_draws)
+            stats["wrong_signed_price"] = wrong = float(np.mean(self.sample @ price.slope > 0))
+            self._add_money(contents, price, tastes[price.attribute.name], wrong)
         return stats
 
-    def _importance_findings(self, importance: pd.DataFrame, draws: Floats) -> list[Note]:
-        if len(importance) < 2:
-            return []
-        return [importance_finding(importance, draws), *divided_finding(importance)]
-
-    def _attribute_finding(self, name: str) -> Note:
-        attribute, rows = self.worths.coding.attributes[name], self.worths.rows[name]
-        contrasts, shares = self.worths.contrasts[rows], self.favourites[rows]
-        best, second = np.argsort(-self.means.estimate[rows], kind="stable")[:2]
-        clear = self.mean.of(contrasts[best] - contrasts[second]).p_value < SIGNIFICANCE
-        if attribute.levels:
-            levels = {"best": attribute.levels[best], "second": attribute.levels[second]}
-            facts = {**levels, "share": shares[best], "second_share": shares[second]}
-            return finding("population.wins" if clear else "population.tied", name=name, **facts)
-        kind = ("without", "with")[best] if attribute.is_binary else ("lower", "higher")[best]
-        if not clear:
-            kind, best = "split_binary" if attribute.is_binary else "split", 1
-        return finding(f"population.{kind}", name=name, share=shares[best])
+    def _add_money(self, contents: Contents, price: Price, taste: Taste, wrong: float) -> None:
+        """`wrong` is the share of people for whom the model has a higher price as better."""
+        name = price.attribute.name
+        if wrong > MANY_WRONG:
+            contents.notes.append(caution("price.many_wrong", name=name, share=wrong))
+        elif wrong or not taste.is_constrained:
+            note = finding if taste.differs else reading
+            kind = "few_wrong" if wrong else "none_wrong"
+            contents.notes.append(note(f"price.{kind}", name=name, share=wrong))
+        if taste.is_constrained and taste.unconstrained.of(price.slope).high >= 0:
+            contents.notes.append(caution("price.no_clear_cost", name=name))
+        else:
+            add_willingness_to_pay(contents, self.worths, price, self.mean.values, self.mean_draws)
 
     def _coefficients(self, rows: slice) -> pd.DataFrame:
         positive = (self.sample @ self.reported.term_contrasts.T > 0).mean(axis=0)

@@ -1,16 +1,36 @@
 """Standard errors that allow for repeated answers from one person."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import fdtrc
 
 from konomi.core.arrays import Floats, Ints
 from konomi.core.result import Note, caution, reading
 from konomi.numerics.inference import Estimate
-from konomi.numerics.linear import envelope
+from konomi.numerics.linear import envelope, root_inverse
 
 ENOUGH_CLUSTERS = 30
+DF_TO_INVERT = 10  # for each contrast, before a test relies on the inverse of their covariance
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClusteredEstimate(Estimate):
+    """`ordinary` is the model's own covariance, which gives contrasts their units."""
+
+    ordinary: Floats
+
+    def f_test(self, contrasts: Floats) -> tuple[float, float]:
+        """With few people, Box's approximation, which inverts no noisy covariance."""
+        if self.df >= DF_TO_INVERT * len(contrasts):
+            return super().f_test(contrasts)
+        contrasts = root_inverse(contrasts @ self.ordinary @ contrasts.T).T @ contrasts
+        noise = contrasts @ self.covariance @ contrasts.T
+        f_value = ((contrasts @ self.values) ** 2).sum() / np.trace(noise)
+        directions = np.trace(noise) ** 2 / (noise**2).sum()
+        return float(f_value), float(fdtrc(directions, directions * self.df, f_value))
 
 
 class Uncertainty(NamedTuple):
@@ -26,19 +46,30 @@ def uncertainty(
     people: int,
     notes: list[Note],
     separated: bool = False,
+    loads: Floats | None = None,
 ) -> Uncertainty:
-    """`scatter` sums the squares of respondents' scores."""
+    """`scatter` sums the squares of respondents' scores.
+
+    `loads` is each respondent's weight times their number of answers, if these are not all alike.
+    """
     if people == 1:
         notes.append(caution("logit.one_respondent"))
         return Uncertainty(ordinary, np.full_like(ordinary, np.nan), Estimate(values, ordinary))
     clustered = ordinary @ scatter @ ordinary * people / (people - 1)
+    shares = np.full(people, 1 / people) if loads is None else loads / loads.sum()
+    squares = shares @ shares
+    # The fit leans towards heavy respondents and hides part of their scores, and a variance that
+    # a few of them decide has few degrees of freedom (Satterthwaite's).
+    seen = 1 + squares - 2 * (shares**3).sum() / squares
+    corrected = ordinary @ scatter @ ordinary / max(seen, 1e-6)
+    df = max(round(squares**2 / (shares**4).sum()) - 1, 1)
     # The sandwich is too small with few respondents, and collapses under separation.
-    weak = separated or people < max(ENOUGH_CLUSTERS, 2 * len(ordinary))
-    notes.append(
-        reading("logit.larger_errors" if weak else "logit.clustered_errors", df=people - 1)
+    weak = separated or round(1 / squares) < max(ENOUGH_CLUSTERS, 2 * len(ordinary))
+    notes.append(reading("logit.larger_errors" if weak else "logit.clustered_errors", df=df))
+    trusted = envelope(ordinary, corrected) if weak else corrected
+    return Uncertainty(
+        ordinary, clustered, ClusteredEstimate(values, trusted, df, ordinary=ordinary)
     )
-    trusted = envelope(ordinary, clustered) if weak else clustered
-    return Uncertainty(ordinary, clustered, Estimate(values, trusted, people - 1))
 
 
 def sums_by(rows: Any, groups: Ints) -> Floats:

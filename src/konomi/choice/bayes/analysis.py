@@ -141,6 +141,8 @@ def _population(fit: BayesFit) -> Population:
         individuals=fit.respondents.means,
         weights=fit.respondents.weights,
         details={"rhat": posterior.rhat.max(axis=0), "ess": posterior.ess.min(axis=0)},
+        evidence=fit.evidence,
+        individual_draws=fit.respondents.draws,
     )
 
 

@@ -14,8 +14,9 @@ from konomi.choice.bayes.market import Market, Scale, with_weights
 from konomi.choice.bayes.panel import Lanes
 from konomi.choice.bayes.prior import Prior, as_in_bayesm
 from konomi.choice.bayes.run import ENOUGH_ESS, GOOD_RHAT, Posterior, sample
-from konomi.choice.constraints import constrained_coordinates, signs_asked_for
+from konomi.choice.constraints import constrained_coordinates, constrained_names, signs_asked_for
 from konomi.choice.covariates import Covariates, read_covariates
+from konomi.choice.evidence import Evidence
 from konomi.choice.individuals import Respondents, draws_to_keep
 from konomi.choice.likelihood import Likelihood
 from konomi.choice.logit_fit import fit_logit
@@ -63,6 +64,7 @@ class BayesFit:
     posterior: Posterior
     respondents: Respondents
     rlh_cutoffs: Floats
+    evidence: Evidence
     notes: list[Note]
 
     @property
@@ -197,7 +199,10 @@ def fit_bayes(data: ChoiceData, settings: Settings) -> BayesFit:
 
     with progress(say("bayes.working"), 1) as advance:
         likelihood = Likelihood.of(data)
-        centre = coordinates.from_coefficients @ fit_logit(likelihood, coding).beta
+        pooled = fit_logit(likelihood, coding)
+        constrained = constrained_names(coding, coordinates, bounded)
+        evidence = Evidence.of(likelihood, pooled, coding, constrained)
+        centre = coordinates.from_coefficients @ pooled.beta
         lanes = Lanes.of(likelihood.blocks, scale.to_coefficients)
         model = Model(lanes, bounded, lanes.spread(market.covariates), prior)
         seeds = ([settings.seed, 0, number] for number in range(settings.chains))
@@ -219,5 +224,14 @@ def fit_bayes(data: ChoiceData, settings: Settings) -> BayesFit:
         notes.append(caution("population.one_task_each"))
     respondents = Respondents.of(data, posterior.individual_means, posterior.individual_draws)
     return BayesFit(
-        data, settings, reported, covariates, market, posterior, respondents, cutoffs, notes
+        data,
+        settings,
+        reported,
+        covariates,
+        market,
+        posterior,
+        respondents,
+        cutoffs,
+        evidence,
+        notes,
     )
