@@ -11,15 +11,15 @@ import pandas as pd
 
 from konomi.choice.maxdiff.analysis import MaxDiffResult
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Bools, Floats
+from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import NONE, say
 from konomi.core.options import COLUMNS, whole_number
-from konomi.core.parallel import heed_stop
 from konomi.core.result import (
     SUFFIX,
     Contents,
+    Note,
     Result,
     View,
     caution,
@@ -31,15 +31,16 @@ from konomi.data import cells
 from konomi.data.codebook import Kind, Topic
 from konomi.data.detect.vocabulary import says
 from konomi.data.meaning import with_weight
-from konomi.data.measures import is_identifier, is_number, row_weights
+from konomi.data.measures import is_identifier, is_number, repeated_people, row_weights
 from konomi.data.notes import reading_notes
 from konomi.data.read import read_table
 from konomi.data.table import Table
+from konomi.market.expected_reach import Audience, Luck, base_of
+from konomi.market.portfolios import best_portfolios
 from konomi.numerics.inference import proportion_interval
 
-USUAL_SIZE, USUAL_TOP, RUNNERS_UP = 5, 3, 5
-MOST_WORK = 4e9  # people × items looked at, before the search settles for the best so far
-FREQUENCY_WEIGHT = 1e-9  # so that frequency only breaks ties in reach
+USUAL_SIZE, USUAL_TOP = 5, 3
+NEARLY = 0.95  # of the full reach, which a smaller portfolio must have to be worth a mention
 MOSTLY_ALONE = 0.9
 WEIGHT, ANCHORED = "(weight)", "(anchored)"
 
@@ -74,6 +75,8 @@ def turf(
     """Total unduplicated reach and frequency, from yes-or-no columns or a MaxDiff result."""
     contents, weights = Contents(), row_weights(table)
     names, picks = _picks(table, columns, top, contents)
+    people = repeated_people(table)
+    people = np.arange(len(table)) if people is None else people
     blank = np.isnan(picks.astype(float)).all(axis=1)
     included = table.columns_named(include, "include")
     if nones := [name for name in _none_of_these(table, names, picks == 1) if name not in included]:
@@ -84,37 +87,19 @@ def turf(
     if blank.any() and not blank.all() and table.variable(names[0]).asked:
         contents.notes.append(reading("codebook.not_asked", count=blank.sum()))
         picks, weights = picks[~blank], weights[~blank]
+        people = pd.factorize(people[~blank])[0]
     forced = [names.index(pick(name, names, "turf.no_item", "include")) for name in included]
     size = size or max(min(USUAL_SIZE, len(names) - 1), len(forced))
     if not len(forced) <= size <= len(names):
         raise KonomiError("turf.bad_size", "size", least=max(len(forced), 1), most=len(names))
     weights = weights / weights.sum()
-    patterns, which = np.unique(picks, axis=0, return_inverse=True)
-    mass, rows = np.bincount(which, weights), []
-    for count in range(max(len(forced), 1), size + 1):
-        portfolios, proven = _best_portfolios(patterns.astype(float), mass, count, forced)
-        for rank, items in enumerate(portfolios, 1):
-            hits = picks[:, items].sum(axis=1)
-            items = sorted(items, key=lambda item: -weights @ picks[:, item])
-            rows.append(
-                (
-                    count,
-                    rank,
-                    " + ".join(names[n] for n in items),
-                    weights @ (hits > 0),
-                    weights @ hits,
-                    proven,
-                )
-            )
-    every = pd.DataFrame(rows, columns=["size", "rank", "items", "reach", "frequency", "exact"])
-    every.insert(
-        4,
-        "low",
-        (ends := proportion_interval(every["reach"].to_numpy(), 1 / (weights @ weights)))[0],
-    )
-    every.insert(5, "high", ends[1])
+    every, luck = _portfolios(picks, names, weights, people, forced, size)
     best = every[every["rank"] == 1].drop(columns="rank").reset_index(drop=True)
-    _add_report(contents, best, every, names, picks, weights)
+    contents.notes += _findings(best, every, luck, weights @ picks.any(axis=1))
+    if forced:
+        contents.notes.append(reading("turf.included", items=included))
+    _add_portfolios(contents, best, every)
+    _add_items(contents, names, weights @ picks)
     if is_base_in_doubt and blank.any():
         reach, ticked = best["reach"].iloc[-1], weights[~blank].sum()
         contents.notes.append(
@@ -123,10 +108,12 @@ def turf(
             )
         )
     stats = {
-        "respondents": len(picks),
+        "respondents": people.max() + 1,
         "items": len(names),
         "size": size,
-        "reach": best["reach"].iloc[-1],
+        **{key: best[key].iloc[-1] for key in ("reach", "sample_reach")},
+        "p_value": luck.p_value,
+        "beats_chance": luck.beats_chance,
         "exact": best["exact"].all(),
     }
     return Result(title=say("turf.title"), stats=stats, **contents.fields(table.notes))
@@ -178,100 +165,77 @@ def _none_of_these(table: Table, names: Sequence[str], picks: Bools) -> list[str
     ]
 
 
-def _best_portfolios(
-    picks: Floats, mass: Any, size: int, forced: list[int]
-) -> tuple[list[list[int]], bool]:
-    """Branch and bound. An item adds no more later than it would now, so its gain now is a
-    bound.
-    """
-    bonus, work = FREQUENCY_WEIGHT * mass @ picks, 0
-    found: list[tuple[float, list[int]]] = []
-
-    def extend(chosen: list[int], value: float, rows: Any, free: Any) -> None:
-        nonlocal work
-        missing = size - len(chosen)
-        if not missing:
-            found.append((value, chosen))
-            found.sort(key=lambda pair: -pair[0])
-            del found[RUNNERS_UP:]
-            return
-        heed_stop()
-        work += len(rows) * picks.shape[1] + 20_000
-        gains = (mass[rows] @ picks[rows] + bonus)[free]
-        order = np.argsort(-gains, kind="stable")
-        most_frequent = np.sort(bonus[free])[-missing:].sum()
-        for at in range(len(order) - missing + 1):
-            bound = min(gains[order[at : at + missing]].sum(), mass[rows].sum() + most_frequent)
-            if (len(found) == RUNNERS_UP and value + bound <= found[-1][0]) or (
-                work > MOST_WORK and found
-            ):
-                return
-            item = free[order[at]]
-            extend(
-                [*chosen, item],
-                value + gains[order[at]],
-                rows[picks[rows, item] == 0],
-                free[order[at + 1 :]],
-            )
-
-    extend(
-        forced,
-        0.0,
-        np.flatnonzero(~picks[:, forced].any(axis=1)),
-        np.setdiff1d(np.arange(picks.shape[1]), forced),
-    )
-    return [chosen for _, chosen in found], work <= MOST_WORK
+def _portfolios(
+    picks: Bools, names: list[str], weights: Floats, people: Ints, forced: list[int], size: int
+) -> tuple[pd.DataFrame, Luck]:
+    """The leading portfolios of each size, and the part of luck in those of the last."""
+    patterns, which = np.unique(picks, axis=0, return_inverse=True)
+    mass, alone = np.bincount(which, weights), weights @ picks
+    audience, parts, smaller = Audience.of(picks, weights, people, forced), [], 0.0
+    for count in range(max(len(forced), 1), size + 1):
+        portfolios, proven = best_portfolios(patterns.astype(float), mass, count, forced)
+        hits = np.array([picks[:, items].sum(axis=1) for items in portfolios])
+        luck, sample_reach = audience.luck(count - len(forced)), (hits > 0) @ weights
+        hopeful = luck.taken_from(sample_reach)
+        reach = hopeful.copy() if luck.beats_chance else np.minimum(hopeful, luck.average)
+        reach[0] = smaller = max(reach[0], smaller)  # one more item cannot lose anybody
+        bases = np.array([base_of(row > 0, weights, people) for row in hits])
+        low = proportion_interval(np.minimum(reach, hopeful), bases)[0]
+        high = proportion_interval(np.maximum(reach, hopeful), bases)[1]
+        named = [
+            " + ".join(names[item] for item in sorted(items, key=lambda item: -alone[item]))
+            for items in portfolios
+        ]
+        columns = {"size": count, "rank": np.arange(len(named)) + 1, "items": named}
+        columns |= {"reach": reach, "low": low, "high": high, "sample_reach": sample_reach}
+        parts.append(pd.DataFrame(columns | {"frequency": hits @ weights, "exact": proven}))
+    return pd.concat(parts, ignore_index=True), luck
 
 
-def _add_report(
-    contents: Contents,
-    best: pd.DataFrame,
-    every: pd.DataFrame,
-    names: list[str],
-    picks: Any,
-    weights: Floats,
-) -> None:
-    last, ceiling = best.iloc[-1], weights @ picks.any(axis=1)
+def _findings(best: pd.DataFrame, every: pd.DataFrame, luck: Luck, ceiling: float) -> list[Note]:
+    last = best.iloc[-1]
     facts = {key: last[key] for key in ("size", "items", "reach", "low", "high")}
-    contents.notes.append(finding("turf.best", **facts, ceiling=ceiling))
-    enough = best[best["reach"] >= 0.95 * last["reach"]].iloc[0]
-    if enough["size"] < last["size"]:
-        contents.notes.append(
-            finding("turf.enough", **{key: enough[key] for key in ("size", "items", "reach")})
-        )
-    if len(rivals := every[(every["size"] == last["size"]) & (every["rank"] == 2)]):
-        contents.notes.append(
-            finding("turf.runner_up", items=rivals["items"].iloc[0], reach=rivals["reach"].iloc[0])
-        )
+    rivals = every[(every["size"] == last["size"]) & (every["rank"] == 2)]
+    if rivals.empty:
+        notes = [finding("turf.only", **facts)]
+    elif luck.beats_chance:
+        rival = rivals.iloc[0]
+        notes = [
+            finding("turf.best", **facts, sample=last["sample_reach"], average=luck.average),
+            finding("turf.runner_up", **{key: rival[key] for key in ("size", "items", "reach")}),
+        ]
+        enough = best[best["reach"] >= NEARLY * last["reach"]].iloc[0]
+        if enough["size"] < last["size"]:
+            smaller = {key: enough[key] for key in ("size", "items", "reach")}
+            notes.append(finding("turf.enough", **smaller))
+    else:
+        notes = [finding("turf.alike", **facts, sample=last["sample_reach"])]
+    notes.append(finding("turf.ceiling", ceiling=ceiling))
     if not best["exact"].all():
-        contents.notes.append(caution("turf.not_proven", sizes=list(best["size"][~best["exact"]])))
-    title, styles = say("turf.portfolios"), {"low": "1%", "high": "1%"}
+        notes.append(caution("turf.not_proven", sizes=list(best["size"][~best["exact"]])))
+    return notes
+
+
+def _add_portfolios(contents: Contents, best: pd.DataFrame, every: pd.DataFrame) -> None:
+    title, caption = say("turf.portfolios"), say("turf.caption")
+    headings, styles = {"items": say("column.item")}, {"low": "1%", "high": "1%"}
     contents.add_table(
-        "portfolios",
-        best,
-        View(
-            title, say("turf.caption"), "summary", {"items": say("column.item")}, styles, ("exact",)
-        ),
+        "portfolios", best, View(title, caption, "summary", headings, styles, ("exact",))
     )
     series = Series.with_intervals(title, best["reach"], best["low"], best["high"])
     labels = tuple(
         say("turf.sized", size=size, items=items)
         for size, items in zip(best["size"], best["items"], strict=True)
     )
-    contents.figures["portfolios"] = Bars(title=title, labels=labels, series=(series,), style="0%")
-    contents.add_table(
-        "runners_up",
-        every,
-        View(
-            say("turf.runners_up"),
-            None,
-            "report",
-            {"items": say("column.item")},
-            styles,
-            ("exact",),
-        ),
+    contents.figures["portfolios"] = Bars(
+        title=title, caption=say("turf.expected"), labels=labels, series=(series,), style="0%"
     )
-    alone = pd.DataFrame({"item": names, "reach": weights @ picks}).sort_values(
+    view = View(say("turf.runners_up"), None, "report", headings, styles, ("exact",))
+    contents.add_table("runners_up", every, view)
+
+
+def _add_items(contents: Contents, names: list[str], reach: Floats) -> None:
+    alone = pd.DataFrame({"item": names, "reach": reach}).sort_values(
         "reach", ascending=False, kind="stable", ignore_index=True
     )
     title = say("turf.alone")
