@@ -75,7 +75,9 @@ def test_the_search_finds_what_enumeration_finds(seed, rule, aim, size, exponent
         base_cost=5,
         prohibit="brand=b & price=10",
     )
-    assert found.stats["our_share" if aim == "share" else aim] == pytest.approx(best)
+    assert found.stats["sample_our_share" if aim == "share" else f"sample_{aim}"] == pytest.approx(
+        best
+    )
     assert found.stats["exact"]
 
 
@@ -99,7 +101,7 @@ def test_the_local_search_reaches_the_exact_answer(size, monkeypatch):
     monkeypatch.setattr(search, "STEP_WORK", 80 * 4 * 64)
     searched = ko.ideal_product(fit, **options)
     assert (exact.stats["exact"], searched.stats["exact"]) == (True, False)
-    assert searched.stats["revenue"] == pytest.approx(exact.stats["revenue"])
+    assert searched.stats["sample_revenue"] == pytest.approx(exact.stats["sample_revenue"])
 
 
 def test_allowed_amounts_costs_by_the_unit_and_interactions():
@@ -118,7 +120,9 @@ def test_allowed_amounts_costs_by_the_unit_and_interactions():
         products=pd.concat([table[["brand", "size", "price"]][:1].assign(product="z"), RIVALS]),
         exponent=1,
     )
-    assert again.tables["shares"]["share"][0] == pytest.approx(table["share"][0])
+    shares = found.tables["shares"]
+    assert again.tables["shares"]["share"][0] == pytest.approx(shares["in_sample"][0])
+    assert shares["share"][0] == pytest.approx(table["share"][0])
 
 
 @pytest.mark.parametrize(
@@ -265,7 +269,7 @@ def test_turf_finds_what_enumeration_finds(seed, size, forced):
     reaches = sorted(
         (weights @ picks[own].any(axis=1) / weights.sum() for own in sets), reverse=True
     )
-    assert list(found.tables["runners_up"].query("size == @size")["reach"]) == pytest.approx(
+    assert list(found.tables["runners_up"].query("size == @size")["sample_reach"]) == pytest.approx(
         reaches[:5]
     )
 
@@ -276,6 +280,6 @@ def test_turf_reads_a_maxdiff_result(tmp_path):
     favourites = (
         fit.tables["individual_scores"].iloc[:, 1:].idxmax(axis=1).value_counts(normalize=True)
     )
-    assert found.stats["reach"] == pytest.approx(favourites[:2].sum())
+    assert found.stats["sample_reach"] == pytest.approx(favourites[:2].sum())
     with refused("hierarchical Bayes"):
         ko.turf(ko.maxdiff(best_worst(60)[0], method="logit"))

@@ -2,23 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from konomi.choice.menu import option_name
+from konomi.choice.menu import Menu, option_name
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.price import add_willingness_to_pay
 from konomi.choice.utilities import Units
 from konomi.core.arrays import Floats, Ints
 from konomi.core.figures import Bars, Lines, Series, values_of
-from konomi.core.messages import say
-from konomi.core.result import Contents, View, finding
+from konomi.core.messages import Message, say
+from konomi.core.result import Contents, Note, View, finding
+from konomi.market.luck import luck_of_largest
 from konomi.market.products import Products, tested_range
 from konomi.market.shares import Market, stores_for
 from konomi.market.simulator import Simulator
-from konomi.numerics.inference import Interval
+from konomi.market.space import Space
+from konomi.numerics.inference import SIGNIFICANCE
 
 CURVE_POINTS, SEARCH_POINTS = 21, 9
 MOST_WORK = (
@@ -32,6 +35,7 @@ class Focus:
     products: Products
     market: Market
     place: int
+    space: Space | None = None  # of the search that proposed it
 
     @property
     def name(self) -> str:
@@ -39,13 +43,15 @@ class Focus:
 
     @cached_property
     def changes(self) -> tuple[list[tuple[str, str]], Ints]:
-        """The product with each option of each attribute in turn."""
+        """The product with each option of each attribute in turn, as far as that is allowed."""
         menu, own = self.products.menu, self.products.options[self.place]
         lacking = menu.lacking(menu.values_of(own[None]))
         has = [at for at, name in enumerate(menu.values) if not np.any(lacking.get(name, False))]
         named = list(menu.options.items())
         labels = [(named[at][0], option) for at in has for option in named[at][1]]
-        return labels, np.vstack([menu.varied(own, at) for at in has])
+        changed = np.vstack([menu.varied(own, at) for at in has])
+        offered = self.space.offers(changed) if self.space else np.ones(len(changed), bool)
+        return list(compress(labels, offered)), changed[offered]
 
     def shares(self, units: Units, designs: Floats) -> Floats:
         return self.market.variants(units, self.place, designs)
@@ -67,12 +73,14 @@ class Focus:
         designs = np.vstack([menu.design(changed), self.market.designs[self.place]])
         shares = self.shares(self.simulator.units, designs)
         drawn = self.simulator.over_replicates(lambda units: self.shares(units, designs))
-        gains, interval = shares[:-1] - shares[-1], Interval.of_draws(drawn[:, :-1] - drawn[:, -1:])
+        gains, confidence = shares[:-1] - shares[-1], self.simulator.confidence
+        gain_draws = drawn[:, :-1] - drawn[:, -1:]
+        low, high = confidence.interval(gains, gain_draws)
         table = pd.DataFrame(labels, columns=["attribute", "level"]).assign(
             share=shares[:-1],
             change=gains,
-            low=np.minimum(interval.low, gains),
-            high=np.maximum(interval.high, gains),
+            low=low,
+            high=high,
             current=(changed == self.products.options[self.place]).all(axis=1),
         )
         title, caption = (
@@ -97,22 +105,37 @@ class Focus:
             ),
             style="1f",
         )
+        if self.simulator.beats_chance:
+            p_values = confidence.gain_p(shares[:-1], shares[-1], drawn[:, :-1], drawn[:, -1:])
+            contents.notes += self._lever_findings(table.assign(p_value=p_values), gain_draws)
+
+    def _lever_findings(self, table: pd.DataFrame, draws: Floats) -> list[Note]:
         price = self.simulator.price and self.simulator.price.attribute.name
-        features = table[(table["attribute"] != price) & (table["low"] > 0)]
-        if len(features):
-            top = features.sort_values("change", kind="stable").iloc[-1]
-            points = {key: 100 * top[key] for key in ("change", "low", "high")}
-            contents.notes.append(
-                finding(
-                    "market.lever",
-                    name=self.name,
-                    attribute=top["attribute"],
-                    level=top["level"],
-                    **points,
-                )
-            )
-        else:
-            contents.notes.append(finding("market.no_lever", name=self.name))
+        levers = table[(table["attribute"] != price) & ~table["current"]]
+        if levers.empty:
+            return []
+        scope = "allowed_" * bool(self.space) + ("features" if price else "changes")
+        facts = {"name": self.name, "scope": say(f"market.of_{scope}")}
+        # One-sided tests, and never at a looser level than the table's intervals.
+        is_clear = levers["p_value"] < SIGNIFICANCE / max(len(levers), 2)
+        clear = levers[is_clear & (levers["low"] > 0)]
+        if clear.empty:
+            return [finding("market.no_lever", **facts)]
+        top = levers.loc[clear["change"].idxmax()]
+        rivals = levers.drop(index=top.name).sort_values("change", ascending=False, kind="stable")
+        p_values = self.simulator.confidence.lead_p(
+            top["change"] - rivals["change"].to_numpy(),
+            draws[:, [top.name]] - draws[:, rivals.index],
+        )
+        close = rivals[p_values >= SIGNIFICANCE / 2]
+        luck = luck_of_largest(levers["change"].to_numpy(), draws[:, levers.index])
+        points = {key: 100 * (top[key] - min(luck, top["low"])) for key in ("change", "low")}
+        facts |= {"attribute": top["attribute"], "level": top["level"], "high": 100 * top["high"]}
+        notes = [finding("market.one_lever" if len(close) else "market.lever", **facts, **points)]
+        if self.space and (self.space.aim != "share" or self.products.ours.sum() > 1):
+            aim = "our_share" if self.space.aim == "share" else self.space.aim
+            notes.append(finding("market.no_gain", aim=say(f"market.{aim}")))
+        return notes
 
     def _add_source(self, contents: Contents) -> None:
         units, others = self.simulator.units, np.arange(len(self.market.designs)) != self.place
@@ -128,6 +151,8 @@ class Focus:
         )
         title = say("market.source", name=self.name)
         contents.add_table("source", table, View(title, say("market.source_caption")))
+        if not self.simulator.beats_chance:
+            return
         top = int(lost.argmax())
         contents.notes.append(
             finding(
@@ -171,15 +196,12 @@ class Focus:
         )
         designs = self._priced(self.products.options[[self.place]], prices)
         shares = self.shares(self.simulator.units, designs)
-        interval = Interval.of_draws(
-            self.simulator.over_replicates(lambda units: self.shares(units, designs))
-        )
+        draws = self.simulator.over_replicates(lambda units: self.shares(units, designs))
+        low, high = self.simulator.confidence.of_shares(shares, draws)
         money = {"revenue": prices * shares} | (
             {} if np.isnan(cost) else {"profit": (prices - cost) * shares}
         )
-        table = pd.DataFrame(
-            {"price": prices, "share": shares, "low": interval.low, "high": interval.high, **money}
-        )
+        table = pd.DataFrame({"price": prices, "share": shares, "low": low, "high": high, **money})
         title = say("market.demand", name=self.name)
         contents.add_table(
             "demand",
@@ -192,7 +214,7 @@ class Focus:
             "marked": own,
             "marked_label": say("market.own_price"),
         }
-        series = Series.with_intervals(title, shares, interval.low, interval.high)
+        series = Series.with_intervals(title, shares, low, high)
         contents.figures["demand"] = Lines(
             title=title, caption=say("market.demand_caption"), series=(series,), style="0%", **axes
         )
@@ -203,16 +225,50 @@ class Focus:
         contents.figures["revenue"] = Lines(
             title=title, caption=say("market.money_caption"), series=lines, style="plain", **axes
         )
-        aim = list(money)[-1]
-        best = int(money[aim].argmax())
-        kind = "peak" if 0 < best < len(prices) - 1 else "peak_at_end"
-        facts = {
-            "price": option_name(attribute, float(f"{prices[best]:.4g}")),
-            "share": shares[best],
-        }
-        contents.notes.append(
-            finding(f"market.{kind}", name=self.name, aim=say(f"market.{aim}"), **facts)
+        if self.simulator.beats_chance and self._is_price_free(attribute.name):
+            margins = prices - np.nan_to_num(cost)
+            aim = say(f"market.{list(money)[-1]}")
+            contents.notes.append(self._peak_finding(aim, prices, margins, shares, draws))
+
+    def _is_price_free(self, name: str) -> bool:
+        """Whether every price on the curve may be proposed, and all at the same cost."""
+        if self.space is None:
+            return True
+        at = list(self.products.menu.values).index(name)
+        usual = Menu.of(self.products.menu.coding).options[name]
+        offered = [level for attribute, level in self.changes[0] if attribute == name]
+        return set(usual) <= set(offered) and not self.space.costs[at].any()
+
+    def _peak_finding(
+        self, aim: Message, prices: Floats, margins: Floats, shares: Floats, draws: Floats
+    ) -> Note:
+        """A peak must earn clearly more than the ends, with allowance for the prices tested."""
+        assert self.simulator.price
+        attribute, money, money_draws = (
+            self.simulator.price.attribute,
+            margins * shares,
+            margins * draws,
         )
+        best, last = int(money.argmax()), len(prices) - 1
+        p_values = self.simulator.confidence.lead_p(
+            money[best] - money, money_draws[:, [best]] - money_draws
+        )
+        level = SIGNIFICANCE / 2 / max(len(attribute.numbers) - 1, 1)
+        first, final = np.flatnonzero(p_values >= level)[[0, -1]]
+        if first > 0 and final < last:
+            kind = "peak"
+        else:
+            kind = "peak_at_end" if best in (0, last) and final - first < last else "no_peak"
+        price, low, high = (
+            option_name(attribute, float(f"{prices[at]:.4g}")) for at in (best, first, final)
+        )
+        span = (
+            say("market.price_span", low=low, high=high)
+            if first < final
+            else say("word.verbatim", text="")
+        )
+        facts = {"price": price, "share": shares[best], "span": span}
+        return finding(f"market.{kind}", name=self.name, aim=aim, **facts)
 
     def _add_willingness_to_pay(self, contents: Contents) -> None:
         simulator, (labels, changed) = self.simulator, self.changes

@@ -6,14 +6,13 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
 
 from konomi.choice import rules
 from konomi.choice.menu import Menu, has_amounts
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Floats, Ints
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError, pick
-from konomi.core.messages import PROPOSAL, STAND_IN, Message, say
+from konomi.core.messages import PROPOSAL, STAND_IN, say
 from konomi.core.options import (
     ASSIGNMENTS,
     CONDITIONS,
@@ -28,15 +27,17 @@ from konomi.core.options import (
     whole_number,
 )
 from konomi.core.progress import progress
-from konomi.core.result import Contents, View, caution, finding, reading
+from konomi.core.result import Contents, caution, reading
 from konomi.data.sources import open_table
 from konomi.data.values import quantity
+from konomi.market.finalists import add_finalists
+from konomi.market.focus import Focus
+from konomi.market.outlook import Outlook
 from konomi.market.products import Products, read_products, tested_range
-from konomi.market.search import Found, Search
+from konomi.market.search import Search
 from konomi.market.simulate import MarketResult, market_result
 from konomi.market.simulator import Simulator
 from konomi.market.space import Space, read_costs
-from konomi.numerics.inference import SIGNIFICANCE, Interval
 
 
 @analysis
@@ -98,16 +99,22 @@ def ideal_product(
 
     best = found.lines[0]
     names = [PROPOSAL] if line == 1 else [f"{PROPOSAL} {number + 1}" for number in range(line)]
-    stats = _add_finalists(contents, simulator, search, found)
+    outlook = Outlook.of(simulator, search, shelf, best)
+    stats = add_finalists(contents, simulator, search, found.lines, outlook)
+    stats |= {"candidates": float(space.size), "exact": found.exact}
+    if aim == "share" and space.price and len(space.allowed_of(space.price)) > 1:
+        contents.notes.append(caution("ideal.share_is_cheap", name=space.price))
+    contents.notes += [
+        reading("ideal.exact" if found.exact else "ideal.searched", count=float(space.size)),
+        reading("ideal.expected" if simulator.beats_chance else "ideal.indifferent"),
+    ]
     unit_costs = np.ones(line) * (space.cost(best.T) if has_costs else np.nan)
-    return market_result(
-        simulator,
-        shelf.adding(names, best, unit_costs),
-        0,
-        contents,
-        say("ideal.title"),
-        stats,
+    expected, hopeful = (
+        replace(search.with_line(best)[0], proposed=line, kept=outlook.kept(own))
+        for own in outlook.plausible
     )
+    focus = Focus(simulator, shelf.adding(names, best, unit_costs), expected, 0, space)
+    return market_result(focus, contents, say("ideal.title"), stats, hopeful)
 
 
 def _with_amounts(menu: Menu, allow: Sequence[str], extrapolate: bool) -> Menu:
@@ -146,92 +153,3 @@ def _own_values(space: Space, shelf: Products, with_none: bool) -> Floats:
     ):  # a product's own cost, if the file gives one, beats that of its parts
         values += np.nan_to_num(space.cost(shelf.options.T) - shelf.cost)
     return np.append(np.where(shelf.ours, values, 0), np.zeros(int(with_none)))
-
-
-def _described(space: Space, product: Ints, number: int | None) -> Message:
-    parts = zip(space.menu.options.items(), space.codes(list(product)), strict=True)
-    levels = [
-        say("latent.level", name=name, level=options[code])
-        for (name, options), code in parts
-        if code >= 0
-    ]
-    return (
-        say("ideal.member", number=number, levels=levels)
-        if number
-        else say("ideal.levels", levels=levels)
-    )
-
-
-def _add_finalists(
-    contents: Contents, simulator: Simulator, search: Search, found: Found
-) -> dict[str, Any]:
-    space, lines = search.space, found.lines
-    markets = [search.with_line(line) for line in lines]
-    shares = np.array([market.shares(search.units)[0] for market, _ in markets])
-    worths = np.array([own @ values for own, (_, values) in zip(shares, markets, strict=True)])
-    draws = simulator.over_replicates(
-        lambda units: [m.shares(units)[0] @ values for m, values in markets]
-    )
-    interval, size = Interval.of_draws(draws), len(lines[0])
-    aim = "our_share" if space.aim == "share" else space.aim
-    table = (
-        pd.DataFrame(
-            {
-                "rank": np.arange(len(lines)) + 1,
-                "share": shares[:, :size].sum(axis=1),
-                aim: worths,
-                "low": np.minimum(interval.low, worths),
-                "high": np.maximum(interval.high, worths),
-                "chance_best": np.bincount(draws.argmax(axis=1), minlength=len(lines)) / len(draws),
-            }
-        )
-        .take(np.arange(len(lines)).repeat(size))
-        .reset_index(drop=True)
-    )
-    headings: dict[str, str] = {}
-    for (name, options), codes in zip(
-        space.menu.options.items(), space.codes(list(np.vstack(lines).T)), strict=True
-    ):
-        column = f"{name}." if name in table else name
-        table.insert(len(headings) + 1, column, np.array([*options, ""], object)[codes])
-        headings[column] = name
-    style = "1%" if space.aim == "share" else ""
-    hidden = ("share",) if space.aim == "share" and not search.values.any() else ()
-    view = View(
-        say("ideal.finalists"),
-        say("ideal.finalists_caption"),
-        "summary",
-        headings,
-        {"low": style, "high": style},
-        hidden,
-    )
-    contents.add_table("finalists", table, view)
-
-    first = table.iloc[0]
-    described = [
-        _described(space, product, n if size > 1 else None) for n, product in enumerate(lines[0], 1)
-    ]
-    goal = say(f"market.{space.aim}")
-    kind = "best" if size == 1 else "best_line"
-    contents.notes.insert(
-        0, finding(f"ideal.{kind}", aim=goal, products=described, share=first["share"])
-    )
-    if space.aim != "share":
-        contents.notes.append(
-            finding("ideal.money", aim=goal, value=worths[0], low=first["low"], high=first["high"])
-        )
-    if len(lines) > 1:
-        close = int(((draws[:, :1] > draws[:, 1:]).mean(axis=0) < 1 - SIGNIFICANCE / 2).sum())
-        contents.notes.append(
-            finding("ideal.close", count=close) if close else finding("ideal.clear")
-        )
-    if (
-        space.aim == "share"
-        and space.price
-        and len(space.allowed[list(space.menu.values).index(space.price)]) > 1
-    ):
-        contents.notes.append(caution("ideal.share_is_cheap", name=space.price))
-    contents.notes.append(
-        reading("ideal.exact" if found.exact else "ideal.searched", count=float(space.size))
-    )
-    return {aim: worths[0], "candidates": float(space.size), "exact": found.exact}

@@ -33,12 +33,18 @@ class Found(NamedTuple):
     exact: bool
 
 
+class Summit(NamedTuple):
+    line: Ints
+    nearby: list[Ints]  # the last lines that were tried
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     space: Space
     market: Market  # the products already there
     values: Floats  # what a sale of each of those brings us
     units: Units
+    step_work: float | None = None
 
     def with_line(self, line: Ints) -> tuple[Market, Floats]:
         market, ones = self.market, np.ones(len(line))
@@ -217,14 +223,16 @@ class Search:
             tries = tries[np.broadcast_to(self.space.permitted(tries.T), len(tries))]
             line = random.permutation(np.unique(tries, axis=0))[:size]
             advance(1 / STARTS)
-            return self._climb(line, random) if len(line) == size else []
+            return self.climb(line, random).nearby if len(line) == size else []
 
         return [line for lines in each(from_start, range(STARTS)) for line in lines]
 
-    def _climb(self, line: Ints, random: np.random.Generator) -> list[Ints]:
+    def climb(self, line: Ints, random: np.random.Generator) -> Summit:
         """Redesign one product at a time, in as many attributes at once as can be enumerated."""
         allowed, best, seen, idle = self.space.allowed, -np.inf, [line], 0
-        patience = 1 if self.space.size * self._size <= STEP_WORK else 3
+        step_work = self.step_work or STEP_WORK
+        is_step_exact = self.space.size * self._size <= step_work
+        patience = 3 if not is_step_exact else 1 if len(line) > 1 else 0
         for _ in range(MOST_ROUNDS):
             before = best
             for slot in range(len(line)):
@@ -236,7 +244,7 @@ class Search:
                 )
                 for at in random.permutation(len(allowed)):
                     if work * len(allowed[at]) <= max(
-                        STEP_WORK, self._size * len(allowed[at]) * (work == self._size)
+                        step_work, self._size * len(allowed[at]) * (work == self._size)
                     ):
                         free[at], work = allowed[at], work * len(allowed[at])
                 options = self.best_additions(others, free, 3)
@@ -245,7 +253,7 @@ class Search:
             idle = idle + 1 if best <= before + 1e-7 * abs(best) else 0
             if idle >= patience:
                 break
-        return seen[-3 * len(line) :]
+        return Summit(line, seen[-3 * len(line) :])
 
 
 def _best(pairs: list[tuple[float, Any]], count: int) -> list[tuple[float, Any]]:

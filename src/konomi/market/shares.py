@@ -100,16 +100,26 @@ class Rivals(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Market:
-    """One entry for each alternative. None, if there is one, comes last."""
+    """One entry for each alternative. None, if there is one, comes last.
+
+    The first `proposed` were picked as the best of many. They keep only the part `kept` of their
+    share, and the rest goes where it would go without them.
+    """
 
     designs: Floats
     first_choice: bool
     offsets: Floats
     availability: Floats
+    proposed: int = 0
+    kept: float = 1.0
 
     @classmethod
     def plain(cls, designs: Floats, first_choice: bool) -> "Market":
         return cls(designs, first_choice, np.zeros(len(designs)), np.ones(len(designs)))
+
+    @property
+    def is_adjusted(self) -> bool:
+        return bool(self.offsets.any() or (self.availability < 1).any())
 
     def without(self, gone: Bools | list[int]) -> "Market":
         availability = self.availability.copy()
@@ -121,6 +131,10 @@ class Market:
 
     def shares(self, units: Units) -> Floats:
         """By group and alternative. A store with nothing in it has no customers."""
+        if self.kept != 1:
+            whole = replace(self, kept=1.0)
+            others = whole.without(list(range(self.proposed))).shares(units)
+            return self.kept * whole.shares(units) + (1 - self.kept) * others
         utility, found = self.utility(units), np.zeros((len(units.weights), len(self.designs)))
         for stocked, weight in zip(*stores_for(self.availability), strict=True):
             if stocked.any():
@@ -164,4 +178,5 @@ class Market:
                 else expit(gaps)
             )
             found += weight * wins @ units.weights[0]
+        found *= self.kept if place < self.proposed else 1
         return found * stocked / (1 - (1 - stocked) * weights[rivals.bar[:, 0] < -1e29].sum())

@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from konomi.choice.menu import Menu
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError, pick
-from konomi.core.figures import Bars, HeatMap, Series, values_of
+from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import NOT_SHOWN, Message, say
 from konomi.core.options import (
     DEFAULT_SEED,
@@ -24,12 +23,13 @@ from konomi.core.options import (
 from konomi.core.result import Contents, Note, Result, View, finding, reading
 from konomi.core.tags import stored
 from konomi.data.sources import open_table
+from konomi.market.confidence import Confidence, moved
 from konomi.market.focus import Focus
+from konomi.market.group_shares import add_group_shares
 from konomi.market.products import Products, read_products
 from konomi.market.shares import RULES, Market
 from konomi.market.simulator import Simulator
-from konomi.market.splits import Groups
-from konomi.numerics.inference import SIGNIFICANCE, Interval
+from konomi.numerics.inference import SIGNIFICANCE
 
 
 @stored("market")
@@ -61,37 +61,46 @@ def simulate(
         place = int((shelf.ours * 1 + np.isnan(shelf.base_share) * 2).argmax())
     else:
         place = shelf.names.index(pick(focus, shelf.names, "market.no_product", "focus"))
-    return market_result(simulator, shelf, place, Contents(), say("market.title"), {})
+    in_focus = Focus(simulator, shelf, simulator.market(shelf), place)
+    return market_result(in_focus, Contents(), say("market.title"), {})
 
 
 def market_result(
-    simulator: Simulator,
-    products: Products,
-    place: int,
+    focus: Focus,
     contents: Contents,
     title: Message,
     stats: dict[str, Any],
+    hopeful: Market | None = None,
 ) -> MarketResult:
-    market, utilities, groups = simulator.market(products), simulator.utilities, simulator.groups
+    """The whole market's intervals reach around the shares of a `hopeful` market too."""
+    simulator, products, market, place = focus.simulator, focus.products, focus.market, focus.place
+    utilities, groups = simulator.utilities, simulator.groups
     weights = (
         np.vstack([np.ones(len(utilities.sample.weights)), groups.members])
         * utilities.sample.weights
     )
-    shares = market.shares(simulator.rule.prepared(utilities.units(weights)))
-    draws = simulator.over_replicates(market.shares, weights)
-    interval = Interval.of_draws(draws)
-    low, high = np.minimum(interval.low, shares), np.maximum(interval.high, shares)
-    names = simulator.names(products)
-    table = pd.DataFrame({"product": names, "share": shares[0], "low": low[0], "high": high[0]})
+    units, in_sample = simulator.rule.prepared(utilities.units(weights)), replace(market, kept=1.0)
+    shares, found = market.shares(units), in_sample.shares(units)
+    draws = simulator.over_replicates(in_sample.shares, weights)
+    ends = simulator.confidence.of_shares(found[0], draws[:, 0])
+    low, high = moved(ends, found[0], shares[0], (hopeful or market).shares(units)[0]).clip(0, 1)
+    draws, names = (draws - found + shares).clip(0, 1), simulator.names(products)
+    table = pd.DataFrame({"product": names, "share": shares[0], "low": low, "high": high})
+    if not simulator.beats_chance:
+        contents.notes.insert(0, finding("market.no_effects"))
     _add_shares(contents, simulator, products, market, table)
-    contents.notes += _findings(table, draws[:, 0], len(products))
+    can_lead = simulator.beats_chance or market.is_adjusted
+    if can_lead or not market.proposed:
+        confidence = simulator.confidence
+        contents.notes += _findings(confidence, table, draws[:, 0], len(products), can_lead)
     _add_products(contents, products)
     if groups.labels:
-        _add_groups(contents, groups, names, shares, low, high, draws, place)
-    Focus(simulator, products, market, place).add_to(contents)
+        add_group_shares(contents, simulator, names, place, shares[1:], draws[:, 1:])
+    focus.add_to(contents)
     if what_if := simulator.what_if(products, market):
         contents.attachments["what_if"] = what_if
     stats = {"respondents": len(utilities.sample.weights), "products": len(products), **stats}
+    stats["beats_chance"] = simulator.beats_chance
     return MarketResult(
         title=title,
         stats=stats
@@ -121,7 +130,9 @@ def _add_shares(
         n: simulator.plain_market(products, r).shares(r.prepared(units))[0]
         for n, r in simulator.rules.items()
     }
-    if market.offsets.any() or (market.availability < 1).any():
+    if market.proposed:
+        table["in_sample"] = replace(market, kept=1.0).shares(simulator.units)[0]
+    if market.is_adjusted:
         table["unadjusted"] = plain[simulator.rule.name]
         series.append(Series(say("column.unadjusted"), values_of(table["unadjusted"])))
     if (market.availability < 1).any():
@@ -131,7 +142,8 @@ def _add_shares(
         table["base_share"] = pd.Series(products.base_share / np.nansum(products.base_share))
         contents.notes.append(reading("market.adjusted"))
     caption = say(
-        "market.shares_caption", rule=say(f"status.{simulator.rule.name.replace('-', '_')}")
+        "ideal.shares_caption" if market.proposed else "market.shares_caption",
+        rule=say(f"status.{simulator.rule.name.replace('-', '_')}"),
     )
     contents.figures["shares"] = Bars(
         title=title, caption=caption, labels=(*table["product"],), series=(*series,), style="1%"
@@ -147,14 +159,19 @@ def _add_shares(
     )
 
 
-def _findings(table: pd.DataFrame, draws: Floats, count: int) -> list[Note]:
+def _findings(
+    confidence: Confidence, table: pd.DataFrame, draws: Floats, count: int, can_lead: bool
+) -> list[Note]:
+    """A leader must beat every rival, each at the two-sided level, which allows for its picking."""
     order = np.argsort(-table["share"].to_numpy()[:count], kind="stable")
     first = table.iloc[order[0]]
     facts = {"name": first["product"], **{key: first[key] for key in ("share", "low", "high")}}
     if count == 1:
         return [finding("market.alone", **facts)]
-    second = table.iloc[order[1]]
-    clear = np.mean(draws[:, order[0]] > draws[:, order[1]]) >= 1 - SIGNIFICANCE / 2
+    shares, top = table["share"].to_numpy(), order[:1]
+    p_values = confidence.gain_p(shares[top], shares[order[1:]], draws[:, top], draws[:, order[1:]])
+    is_behind = (p_values < SIGNIFICANCE / 2) & can_lead
+    clear, second = is_behind.all(), table.iloc[order[1 + is_behind.argmin()]]
     notes = [
         finding(
             "market.leads" if clear else "market.level",
@@ -186,62 +203,3 @@ def _add_products(contents: Contents, products: Products) -> None:
         table,
         View(say("market.products"), place="summary", across=across, cells=("level",)),
     )
-
-
-def _add_groups(
-    contents: Contents,
-    groups: Groups,
-    names: list[str],
-    shares: Floats,
-    low: Floats,
-    high: Floats,
-    draws: Floats,
-    place: int,
-) -> None:
-    variables, values = (np.repeat(side, len(names)) for side in zip(*groups.labels, strict=True))
-    table = pd.DataFrame(
-        {
-            "variable": variables,
-            "level": values,
-            "respondents": groups.sizes.round().astype(int).repeat(len(names)),
-            "product": names * len(groups.labels),
-            **{
-                key: own[1:].ravel()
-                for key, own in (("share", shares), ("low", low), ("high", high))
-            },
-        }
-    )
-    title = say("market.groups")
-    contents.add_table("groups", table, View(title, styles={"low": "1%", "high": "1%"}))
-    contents.figures["groups"] = HeatMap(
-        title=title,
-        labels=tuple(
-            say("market.group", level=level, count=round(size))
-            for (_, level), size in zip(groups.labels, groups.sizes, strict=True)
-        ),
-        groups=tuple(variable for variable, _ in groups.labels),
-        series=tuple(
-            Series(name, values_of(own)) for name, own in zip(names, shares[1:].T, strict=True)
-        ),
-        style="0%",
-    )
-    for variable in dict.fromkeys(variables):
-        rows = 1 + np.flatnonzero([own == variable for own, _ in groups.labels])
-        weakest, strongest = rows[np.argsort(shares[rows, place], kind="stable")[[0, -1]]]
-        gap, error = (
-            shares[strongest, place] - shares[weakest, place],
-            np.std(draws[:, strongest, place] - draws[:, weakest, place]),
-        )
-        pairs = max(len(rows) * (len(rows) - 1) / 2, 1)  # the extremes were picked from this many
-        facts = {
-            "name": names[place],
-            "variable": variable,
-            "best": groups.labels[strongest - 1][1],
-            "share": shares[strongest, place],
-            "worst": groups.labels[weakest - 1][1],
-            "worst_share": shares[weakest, place],
-        }
-        clear = (
-            gap > ndtri(1 - SIGNIFICANCE / 2 / pairs) * error and groups.sizes[rows - 1].min() > 1
-        )
-        contents.notes.append(finding("market.strongest" if clear else "market.even", **facts))

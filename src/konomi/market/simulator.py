@@ -29,9 +29,12 @@ from konomi.core.options import (
 )
 from konomi.core.parallel import apart
 from konomi.core.result import Note, Origin, Result, caution, read_result, reading
+from konomi.data.measures import effective_base
 from konomi.data.read import read_with
 from konomi.data.sources import open_table
 from konomi.market import calibration
+from konomi.market.confidence import Confidence
+from konomi.market.effects import Effects
 from konomi.market.products import Products
 from konomi.market.shares import (
     FIRST_CHOICE,
@@ -44,8 +47,10 @@ from konomi.market.shares import (
     stores_for,
 )
 from konomi.market.splits import Groups, read_groups
+from konomi.numerics.inference import SIGNIFICANCE
 
 REPLICATE_UNITS = 2**11
+OF_DIFFERENCES = ("latent_class", "mixed_logit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +78,13 @@ def model_of(fit: Result) -> ChoiceResult:
     return fit
 
 
+def _verdict(fit: Result) -> bool | None:
+    """A model of differences between people may find none, and still have effects."""
+    verdict = fit.stats.get("beats_chance")
+    is_silent = not verdict and fit.provenance.analysis in OF_DIFFERENCES
+    return None if verdict is None or is_silent else bool(verdict)
+
+
 @dataclass(frozen=True, eq=False)
 class Simulator:
     utilities: Utilities
@@ -85,6 +97,7 @@ class Simulator:
     extrapolate: bool
     notes: tuple[Note, ...]
     origin: Origin
+    verdict: bool | None  # the fit's own, on whether it has any effects
     seed: int = DEFAULT_SEED
 
     @classmethod
@@ -166,11 +179,31 @@ class Simulator:
             options.extrapolate,
             tuple(notes),
             read_with(fit.origin, options),
+            _verdict(fit),
         )
 
     @cached_property
     def units(self) -> Units:
         return self.rule.prepared(self.utilities.units())
+
+    @cached_property
+    def effects(self) -> Effects:
+        return Effects.of(self.utilities, self.seed)
+
+    @cached_property
+    def beats_chance(self) -> bool:
+        """Whether the model tells products apart at all."""
+        return self.effects.p_value < SIGNIFICANCE if self.verdict is None else self.verdict
+
+    @cached_property
+    def confidence(self) -> Confidence:
+        """For the whole market."""
+        weights = self.utilities.sample.weights
+        return self.confidence_in(weights, self.utilities.of_the_sample)
+
+    def confidence_in(self, weights: Floats, is_resampled: bool = True) -> Confidence:
+        people = effective_base(weights) if is_resampled and weights.any() else np.inf
+        return Confidence(people, self.rule.name == FIRST_CHOICE)
 
     def over_replicates(
         self, measure: Callable[[Units], Any], groups: Floats | None = None
@@ -193,18 +226,23 @@ class Simulator:
 
     def market(self, products: Products) -> Market:
         """With the products' availability, and adjusted to their base shares."""
-        market = self.plain_market(products)
+        return self._adjusted(products, self.rule, self.units)
+
+    def indifferent_market(self, products: Products) -> tuple[Market, Units]:
+        """The market if no attribute mattered to anybody."""
+        rule = self.rules[PREFERENCE]
+        units = rule.prepared(self.effects.erased(self.utilities.units()))
+        return self._adjusted(products, rule, units), units
+
+    def _adjusted(self, products: Products, rule: Rule, units: Units) -> Market:
+        market = self.plain_market(products, rule)
         market = replace(
             market, availability=np.append(products.availability, np.ones(int(self.with_none)))
         )
         known = products.base_share[~np.isnan(products.base_share)]
         if len(known) == 1 or (known == 0).any():
             raise KonomiError("market.few_base_shares", "products")
-        return (
-            calibration.adjusted_to(market, self.units, products.base_share)
-            if len(known)
-            else market
-        )
+        return calibration.adjusted_to(market, units, products.base_share) if len(known) else market
 
     def names(self, products: Products) -> list[str]:
         return [*products.names, *[NONE] * self.with_none]

@@ -32,6 +32,17 @@ class Space:
         """Before prohibitions."""
         return math.prod(map(len, self.allowed))
 
+    def allowed_of(self, name: str) -> Ints:
+        return self.allowed[list(self.menu.values).index(name)]
+
+    def offers(self, products: Ints) -> Bools:
+        """Which of these rows of options keep to what is allowed and prohibited."""
+        codes = self.codes(list(products.T))
+        found = [np.isin(own, [*ok, -1]) for own, ok in zip(codes, self.allowed, strict=True)]
+        by_name = dict(zip(self.menu.values, codes, strict=True))
+        found += [~rules.meets(condition, by_name) for condition in self.prohibited]
+        return np.asarray(np.all(found, axis=0))
+
     @cached_property
     def _owned(self) -> list[tuple[int, int, Bools]]:
         """Each attribute that some products lack, its owner, and the owner's options that lack
