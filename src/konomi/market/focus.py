@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from konomi.choice.menu import Menu, option_name
+from konomi.choice.menu import option_name
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.price import add_willingness_to_pay
 from konomi.choice.utilities import Units
@@ -17,7 +17,7 @@ from konomi.core.figures import Bars, Lines, Series, values_of
 from konomi.core.messages import Message, say
 from konomi.core.result import Contents, Note, View, finding
 from konomi.market.luck import luck_of_largest
-from konomi.market.products import Products, tested_range
+from konomi.market.products import Products, usual_options, usual_values
 from konomi.market.shares import Market, stores_for
 from konomi.market.simulator import Simulator
 from konomi.market.space import Space
@@ -43,14 +43,18 @@ class Focus:
 
     @cached_property
     def changes(self) -> tuple[list[tuple[str, str]], Ints]:
-        """The product with each option of each attribute in turn, as far as that is allowed."""
+        """The product with each usual, or allowed, option of each attribute in turn."""
         menu, own = self.products.menu, self.products.options[self.place]
         lacking = menu.lacking(menu.values_of(own[None]))
         has = [at for at, name in enumerate(menu.values) if not np.any(lacking.get(name, False))]
         named = list(menu.options.items())
         labels = [(named[at][0], option) for at in has for option in named[at][1]]
         changed = np.vstack([menu.varied(own, at) for at in has])
-        offered = self.space.offers(changed) if self.space else np.ones(len(changed), bool)
+        if self.space:
+            offered = self.space.offers(changed)
+        else:
+            usual = list(usual_options(menu).values())
+            offered = np.concatenate([usual[at] for at in has]) | (changed == own).all(axis=1)
         return list(compress(labels, offered)), changed[offered]
 
     def shares(self, units: Units, designs: Floats) -> Floats:
@@ -178,12 +182,13 @@ class Focus:
         return self.products.menu.design_of(values)
 
     def _prices(self, count: int) -> tuple[Floats, float]:
-        """A grid over the prices that were tested, and the product's own."""
+        """A grid over the usual prices, and the product's own."""
         assert self.simulator.price
         attribute, menu = self.simulator.price.attribute, self.products.menu
         own = float(menu.values_of(self.products.options[[self.place]])[attribute.name][0])
+        usual = usual_values(attribute)
         grid = np.concatenate(
-            [np.linspace(*tested_range(attribute), count).round(10), attribute.numbers, [own]]
+            [np.linspace(usual.min(), usual.max(), count).round(10), usual, [own]]
         )
         return np.unique(grid), own
 
@@ -234,10 +239,11 @@ class Focus:
         """Whether every price on the curve may be proposed, and all at the same cost."""
         if self.space is None:
             return True
-        at = list(self.products.menu.values).index(name)
-        usual = Menu.of(self.products.menu.coding).options[name]
-        offered = [level for attribute, level in self.changes[0] if attribute == name]
-        return set(usual) <= set(offered) and not self.space.costs[at].any()
+        menu = self.products.menu
+        usual = usual_values(menu.coding.attributes[name])
+        at, (labels, changed) = list(menu.values).index(name), self.changes
+        offered = menu.values[name][changed[[own == name for own, _ in labels], at]]
+        return bool(np.isin(usual, offered).all()) and not self.space.costs[at].any()
 
     def _peak_finding(
         self, aim: Message, prices: Floats, margins: Floats, shares: Floats, draws: Floats

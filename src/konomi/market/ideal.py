@@ -33,7 +33,7 @@ from konomi.data.values import quantity
 from konomi.market.finalists import add_finalists
 from konomi.market.focus import Focus
 from konomi.market.outlook import Outlook
-from konomi.market.products import Products, read_products, tested_range
+from konomi.market.products import Products, read_products, usual_options
 from konomi.market.search import Search
 from konomi.market.simulate import MarketResult, market_result
 from konomi.market.simulator import Simulator
@@ -74,7 +74,10 @@ def ideal_product(
             caution("ideal.only_none" if simulator.with_none else "ideal.stand_ins")
         )
     menu = shelf.menu
-    allowed = {name: np.isin(values, own_menu.values[name]) for name, values in menu.values.items()}
+    allowed = {
+        name: is_usual & np.isin(menu.values[name], own_menu.values[name])
+        for name, is_usual in usual_options(menu).items()
+    }
     for text in allow:
         allowed |= rules.parse(text, menu.options, "allow")
     space = Space(
@@ -130,7 +133,7 @@ def _with_amounts(menu: Menu, allow: Sequence[str], extrapolate: bool) -> Menu:
         )
         amounts = [amount.number for amount in map(quantity, texts) if amount]
         if has_amounts(attribute) and amounts:
-            low, high = tested_range(attribute)
+            low, high = attribute.observed_range
             if not extrapolate and (beyond := [n for n in amounts if not low <= n <= high]):
                 facts = {"name": attribute.name, "value": beyond[0], "low": low, "high": high}
                 raise KonomiError("market.outside", "extrapolate", place="--allow", **facts)

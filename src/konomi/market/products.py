@@ -232,19 +232,31 @@ def _values(
     return np.asarray(values)
 
 
-def tested_range(attribute: Attribute) -> tuple[float, float]:
-    return (
-        (min(attribute.numbers), max(attribute.numbers))
-        if attribute.levels
-        else (attribute.low, attribute.high)
-    )
+def usual_values(attribute: Attribute) -> Floats:
+    """Levels, or the ends of a range, without what the data showed too seldom to judge."""
+    if not attribute.levels:
+        return np.array([attribute.low, attribute.high])
+    values = np.array(attribute.numbers or range(len(attribute.levels)), float)
+    return np.delete(values, list(attribute.rare))
+
+
+def usual_options(menu: Menu) -> dict[str, Bools]:
+    """For each attribute, the options that lie among its usual values."""
+
+    def is_usual(attribute: Attribute, values: Floats) -> Bools:
+        usual = usual_values(attribute)
+        if not has_amounts(attribute):
+            return np.isin(values, usual)
+        return np.asarray((usual.min() <= values) & (values <= usual.max()))
+
+    return {name: is_usual(menu.coding.attributes[name], own) for name, own in menu.values.items()}
 
 
 def _outside(table: Table, coding: Coding, values: dict[str, Floats], allowed: bool) -> list[Note]:
     notes = []
     for name, own in values.items():
         if has_amounts(coding.attributes[name]):
-            low, high = tested_range(coding.attributes[name])
+            low, high = coding.attributes[name].observed_range
             margin = 1e-6 * (high - low)
             if (beyond := (own < low - margin) | (own > high + margin)).any():
                 row = cells.first(beyond)
