@@ -5,19 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import fdtri
 
 from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.figures import values_of
 from konomi.core.result import Note
+from konomi.data.measures import effective_base
 from konomi.data.values import Levels
-from konomi.maps.open_space import Judges
+from konomi.maps.tastes import Panel
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
 from konomi.numerics.least_squares import fit_linear
 from konomi.numerics.linear import dependent_columns
+from konomi.numerics.robust import LinearProblem, robust_estimate
 from konomi.numerics.uncertainty import sums_by, uncertainty
 
-PRIOR_RATINGS = 2.0  # how many ratings the market's vector counts for, in a person's own
+ENOUGH_PEOPLE, MOST_FOR_CORRECTION = 50, 2000
 
 
 class Vector(NamedTuple):
@@ -59,9 +62,11 @@ class Ratings:
             own, root = self.keeping(self.product.codes == code), np.full((2, 2), np.nan)
             if len(own.person):
                 share, people[code] = own.weights / own.weights.sum(), own.person.max() + 1
-                means[code], n = share @ own.scores, people[code]
+                means[code], n = share @ own.scores, effective_base(own.weights, own.person)
                 parts = sums_by(share[:, None] * (own.scores - means[code]), own.person)
-                covariance = np.pad(parts.T @ parts * n / (n - 1 or np.nan), (0, 1))
+                covariance = np.pad(
+                    parts.T @ parts * n / (n - 1 if n > 1 + 1e-9 else np.nan), (0, 1)
+                )
                 errors[code] = np.sqrt(covariance.diagonal()[:-1])
                 if n > 2:  # Hotelling's region
                     values, turn = np.linalg.eigh(
@@ -84,24 +89,49 @@ class Ratings:
         ):
             return None
         fit = fit_linear(own.scores, own.preference, own.weights / own.weights.mean())
+        people = own.person.max() + 1
+        is_uneven = effective_base(own.weights, own.person) < 0.9 * people
+        if size + 2 < people < (MOST_FOR_CORRECTION if is_uneven else ENOUGH_PEOPLE):
+            design = np.column_stack([own.scores, np.ones(len(own.person))])
+            problem = LinearProblem(design, fit.residuals, own.weights, own.person)
+            slopes = robust_estimate(fit.values[:size], problem, np.eye(size, size + 1))
+            return Vector(slopes, fit.r_squared)
         sums = sums_by(fit.scores, own.person)
         found = uncertainty(fit.values, fit.covariance, sums.T @ sums, len(sums), notes).trusted
         return Vector(
             Estimate(fit.values[:size], found.covariance[:size, :size], found.df), fit.r_squared
         )
 
-    def judges(self, names: list[str], market: Floats) -> Judges:
-        """Each person's own slopes, from their own scores, drawn towards the market's."""
-        known = ~np.isnan(self.preference)
-        rows = np.column_stack([self.scores, self.preference - self.scores @ market])[known]
+    def mean_scores(self) -> Estimate:
+        """The products' positions, one after another, with their joint covariance."""
+        codes, size = self.product.codes, self.scores.shape[1]
+        shares = self.weights / np.bincount(codes, self.weights)[codes]
+        means = sums_by(shares[:, None] * self.scores, codes)
+        cells = self.person.repeat(size), (codes[:, None] * size + np.arange(size)).ravel()
+        masses = sparse.csr_array((shares, (self.person, codes)))
+        people = 1 / (masses**2).sum(axis=0)
+        enlarged = shares * np.sqrt(people / (people - 1).clip(min=1e-9))[codes]
+        parts = sparse.csr_array(
+            ((enlarged[:, None] * (self.scores - means[codes])).ravel(), cells)
+        )
+        covariance = (parts.T @ parts).toarray()
+        # One person's view of a product is as uncertain as any single row.
+        covariance += np.diag(np.outer(people < 1.5, self.scores.var(axis=0)).ravel())
+        return Estimate(means.ravel(), covariance, max(np.median(people) - 1, 1))
+
+    def panel(self, names: list[str], places: Floats) -> Panel:
+        """A person's repeated ratings of one product are averaged."""
+        known, count = ~np.isnan(self.preference), len(places)
         present, person = np.unique(self.person[known], return_inverse=True)
-        rows = rows - (sums_by(rows, person) / np.bincount(person)[:, None])[person]
-        products = np.stack(
-            [sums_by(rows[:, :-1] * column[:, None], person) for column in rows.T], axis=-1
+        cells, cell = np.unique(person * count + self.product.codes[known], return_inverse=True)
+        rows = np.column_stack([self.scores, self.preference])[known]
+        rows = sums_by(rows, cell) / np.bincount(cell)[:, None]
+        return Panel(
+            [names[at] for at in present],
+            np.bincount(person, self.weights[known]) / np.bincount(person),
+            cells // count,
+            cells % count,
+            rows[:, -1],
+            places,
+            rows[:, :-1],
         )
-        own = np.linalg.solve(
-            products[..., :-1] + PRIOR_RATINGS * np.diag(self.scores.var(axis=0)),
-            products[..., -1:],
-        )
-        weights = np.bincount(person, self.weights[known]) / np.bincount(person)
-        return Judges.of_vectors([names[at] for at in present], market + own[..., 0], weights)

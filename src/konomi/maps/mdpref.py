@@ -17,8 +17,9 @@ from konomi.core.tags import stored
 from konomi.data.measures import numbers_of, row_labels
 from konomi.data.table import Table
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, Dimensions, flips
+from konomi.maps.favourites import add_favourite
 from konomi.maps.mds import check_dimensions
-from konomi.maps.open_space import Judges, add_open_space, arrows_to
+from konomi.maps.open_space import add_open_space, arrows_to
 from konomi.maps.preferences import JudgesIn, Preferences, Response, read_preferences
 from konomi.maps.prefmap import Model
 from konomi.maps.properties import Fitted, standardised
@@ -94,8 +95,9 @@ def add_properties(
     places: Floats,
     monotone: bool,
     model: str | None,
+    is_told: bool,
 ) -> list[Any]:
-    """Returns their layers of the map."""
+    """Returns their layers of the map. A map of chance has no findings on them."""
     if not columns:
         return []
     if found.in_rows:
@@ -104,19 +106,9 @@ def add_properties(
     if (flat := ~(np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1))).any():
         raise KonomiError("choice.same_for_all", "properties", name=columns[int(flat.argmax())])
     fitted = Fitted.of(axes, places, columns, values, monotone, model)
-    fitted.add_to(contents, "properties", found.products)
+    fitted.add_to(contents, "properties")
+    contents.notes += fitted.findings(found.products) if is_told else []
     return fitted.layers(are_judges=False)
-
-
-def add_favourite(contents: Contents, found: Preferences, judges: Judges, places: Floats) -> Floats:
-    """Returns each product's share of first choices on the map."""
-    firsts = np.bincount(judges.liking(places).argmax(axis=0), minlength=len(places)) / len(
-        found.judges
-    )
-    contents.notes.append(
-        finding("map.favourite", name=found.products[firsts.argmax()], share=firsts.max())
-    )
-    return firsts
 
 
 def add_products(
@@ -163,12 +155,9 @@ def mdpref(
     turn = rotations.rotation(vectors, rotation) * flips(flip, dimensions)
     places, vectors = places @ turn, vectors @ turn
     own_axes = Axes.of("dimension", (vectors**2).mean(axis=0), names, axes)
-    after, people = (
-        sum(own_axes.shares),
-        Judges.of_vectors(found.judges, vectors, np.ones(len(rows))),
-    )
+    after = sum(own_axes.shares)
 
-    firsts = add_favourite(contents, found, people, places)
+    beats_chance, firsts = add_favourite(contents, found, seed)
     contents.notes.append(
         finding(
             "map.mdpref_monotone" if monotone else "map.mdpref_metric",
@@ -178,7 +167,9 @@ def mdpref(
         )
     )
     layers = [add_products(contents, found.products, own_axes, places, firsts)]
-    layers += add_properties(contents, table, extra, found, own_axes, places, monotone, model)
+    layers += add_properties(
+        contents, table, extra, found, own_axes, places, monotone, model, beats_chance
+    )
     layers.append(
         own_axes.marks(
             "ray",
@@ -208,8 +199,10 @@ def mdpref(
         "dimensions": dimensions,
         "variance_explained": after,
         "variance_as_rated": before,
+        "beats_chance": beats_chance,
     }
-    stats |= add_open_space(contents, own_axes, found.products, places, people, seed)
+    panel = found.panel(places, is_curved=False)
+    stats |= add_open_space(contents, own_axes, found.products, panel, beats_chance, seed)
     placer = (
         JudgePlacer(tuple(found.judges), found.values, rows, vectors) if found.sign > 0 else None
     )

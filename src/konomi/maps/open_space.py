@@ -1,176 +1,175 @@
-"""Where on a map a new product would win people, and which judges have like tastes."""
+"""Where on a map a new product would win people, and how many to expect in a new sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from konomi.core.arrays import Floats, Ints
+from konomi.core.arrays import Floats
 from konomi.core.figures import Surface, values_of
 from konomi.core.messages import say
-from konomi.core.parallel import each
-from konomi.core.result import Contents, View, caution, finding
+from konomi.core.parallel import heed_stop
+from konomi.core.result import Contents, finding
+from konomi.data.measures import effective_base
 from konomi.maps.axes import Axes
+from konomi.maps.ideal_spread import shares_by_distance
+from konomi.maps.taste_groups import add_groups
+from konomi.maps.tastes import SIMULATED, NewJudges, Panel
+from konomi.numerics.inference import proportion_interval
 
-GRID, REACH, SPOTS = 81, 1.15, 3
+GRID, REACH, SPOTS = 61, 1.15, 3
 CLEAR, APART = 0.12, 0.5  # of the map's radius: from any product, and from a better spot
-SMALLEST_GROUP = 0.05
-FEWEST_FOR_GROUPS, MOST_GROUPS, GROUP_STARTS, WEAK_SILHOUETTE = 6, 5, 8, 0.35
-
-
-@dataclass(frozen=True, eq=False)
-class Judges:
-    """A judge's liking of a place x is `slopes @ x + bend * |x|²`.
-
-    An ideal point has a negative bend.
-    """
-
-    names: Sequence[str]
-    slopes: Floats
-    bends: Floats
-    weights: Floats
-
-    @classmethod
-    def of_vectors(cls, names: Sequence[str], vectors: Floats, weights: Floats) -> "Judges":
-        return cls(names, vectors, np.zeros(len(vectors)), weights)
-
-    def liking(self, places: Floats) -> Floats:
-        return places @ self.slopes.T + np.outer((places**2).sum(axis=1), self.bends)
-
-    def shares(self, places: Floats, products: Floats) -> Floats:
-        """Of the judges who like each place more than every product."""
-        best, weights = self.liking(products).max(axis=0) + 1e-12, self.weights / self.weights.sum()
-        pieces = np.array_split(places, 1 + len(places) * len(best) // 2**19)
-        return np.concatenate(each(lambda some: (self.liking(some) > best) @ weights, pieces))
+RESAMPLES, COARSE, FEWEST_PEOPLE = 30, 5, 10
+# No map is exactly right. This is the doubt that remains in the log odds, however many answered.
+MODEL_DOUBT = 0.12
 
 
 def add_open_space(
     contents: Contents,
     axes: Axes,
     names: Sequence[str],
-    products: Floats,
-    judges: Judges,
+    panel: Panel,
+    follows_map: bool,
     seed: int,
 ) -> dict[str, Any]:
-    """Only a little beyond the furthest product: for a judge with a vector, further is always
-    better.
-    """
-    if len(axes) < 2 or len(judges.names) < 2 or len(products) < 2:
+    """The taste groups and open positions. Unless liking `follows_map`, neither is claimed."""
+    places = panel.places
+    if len(axes) < 2 or len(panel.names) < 2 or len(places) < 2:
         return {}
-    centre, shown = products.mean(axis=0), list(axes.shown)
-    radius = np.linalg.norm((products - centre)[:, shown], axis=1).max()
+    stats = add_groups(contents, names, panel, follows_map, seed)
+    centre, shown = places.mean(axis=0), list(axes.shown)
+    radius = np.linalg.norm((places - centre)[:, shown], axis=1).max()
+    # Only a little beyond the furthest product: for a judge with a vector, further is better.
     steps = np.linspace(-REACH, REACH, GRID) * radius
     offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    places = np.tile(centre, (len(offsets), 1))
-    places[:, shown] += offsets
-    shares = np.where(
-        np.linalg.norm(offsets, axis=1) <= REACH * radius, judges.shares(places, products), np.nan
-    )
-    gaps = np.linalg.norm(places[:, None, shown] - products[:500, shown], axis=2)
+    grid = np.tile(centre, (len(offsets), 1))
+    grid[:, shown] += offsets
+    distances = np.linalg.norm(offsets, axis=1) / max(radius, 1e-300)
+    gaps = np.linalg.norm(grid[:, None, shown] - places[:500, shown], axis=2)
+    spread, margin = (places - centre)[:, shown], (REACH - 1 + 1e-9) * radius
+    in_range = (offsets >= spread.min(axis=0) - margin) & (offsets <= spread.max(axis=0) + margin)
+    inside = (distances <= REACH + 1e-9) & in_range.all(axis=1)
+    is_open = inside & (gaps.min(axis=1) >= CLEAR * radius)
+
+    random = np.random.default_rng(seed)
+    judges = NewJudges(panel.sample(random), random)
+    shares = np.full(len(grid), np.nan)
+    shares[inside] = judges.shares(grid[inside], judges.panel.weights)
+    # Where two models fit about as well, the share lies midway and the interval has both.
+    shift = np.zeros(len(grid))
+    other = shares_by_distance(judges.panel, grid[inside], random) if panel.is_curved else None
+    if other is not None:
+        shift[inside] = (other - shares[inside]) / 2
+    shares += shift
     # Among equals, the spot nearest to the centre asks least of the product.
-    merit = np.where(gaps.min(axis=1) >= CLEAR * radius, np.nan_to_num(shares), 0) * (
-        1 - 1e-6 * np.linalg.norm(offsets, axis=1) / radius
-    )
-    spots: list[int] = []
-    while len(spots) < SPOTS and merit.max() > 0.5 * (shares[spots[0]] if spots else 0):
-        spots.append(int(merit.argmax()))
-        merit[np.linalg.norm(offsets - offsets[spots[-1]], axis=1) < APART * radius] = 0
-    found = _add_groups(contents, axes, names, products, judges, seed)
+    spots = _best_spots(np.where(is_open, shares, 0) * (1 - 1e-4 * distances), offsets, radius)
     if not spots:
         contents.notes.append(finding("open.none"))
-        return found
+        return stats | {"open_beats_chance": False}
+
+    on_coarse_grid = ~(np.indices((GRID, GRID)) % COARSE).any(axis=0).ravel()
+    searched = [*spots, *np.flatnonzero(is_open & on_coarse_grid)]
+    expected, low, high = _in_a_new_sample(
+        judges, grid[searched], shares[searched], shift[searched], len(spots), random
+    )
+    fair = 1 / (len(places) + 1)
+    if not follows_map:
+        expected, low = np.minimum(expected, fair), np.minimum(low, fair / 2)
+        high = np.maximum(high, fair)
+    stands_out = bool(low[0] > fair and len(panel.names) >= FEWEST_PEOPLE)
     nearest = [names[at] for at in gaps[spots].argmin(axis=1)]
+    x, y = grid[spots[0], shown]
+    contents.notes.append(
+        finding(
+            "open.expected" if stands_out else "open.unclear",
+            x=x,
+            y=y,
+            across=axes.name(shown[0]),
+            up=axes.name(shown[1]),
+            nearest=nearest[0],
+            share=expected[0],
+            low=low[0],
+            high=high[0],
+            fair=fair,
+        )
+    )
     table = axes.table(
-        {"rank": np.arange(len(spots)) + 1}, places[spots], share=shares[spots], nearest=nearest
+        {"rank": np.arange(len(spots)) + 1},
+        grid[spots],
+        share=expected,
+        low=low,
+        high=high,
+        nearest=nearest,
     )
     title, caption = say("open.title"), say("open.caption")
-    contents.add_table("open_space", table, axes.view(title, caption, "summary"))
-    x, y = places[spots[0], shown]
-    contents.notes.append(
-        finding("open.best", x=x, y=y, nearest=nearest[0], share=shares[spots[0]])
+    view = axes.view(title, caption, "summary")
+    styles = {**view.styles, **dict.fromkeys(("share", "low", "high"), "0%")}
+    contents.add_table("open_space", table, replace(view, styles=styles))
+    labels = [say("open.spot", number=n, share=share) for n, share in enumerate(expected, 1)]
+    layers = [
+        axes.marks("spot", say("open.spots"), grid[spots], labels, colour=1),
+        axes.marks("point", say("map.products_word"), places, names),
+    ]
+    surface = _surface(steps, centre[shown], shares * expected[0] / shares[spots[0]])
+    contents.figures["open_space"] = axes.figure(title, caption, layers, surface)
+    return stats | {
+        "open_share": expected[0],
+        "open_share_low": low[0],
+        "open_share_high": high[0],
+        "open_beats_chance": stands_out,
+    }
+
+
+def _best_spots(merit: Floats, offsets: Floats, radius: float) -> list[int]:
+    spots: list[int] = []
+    least = max(merit.max() / 2, 1e-4)
+    while len(spots) < SPOTS and merit.max() > least:
+        spots.append(int(merit.argmax()))
+        merit[np.linalg.norm(offsets - offsets[spots[-1]], axis=1) < APART * radius] = 0
+    return spots
+
+
+def _in_a_new_sample(
+    judges: NewJudges,
+    searched: Floats,
+    shares: Floats,
+    shift: Floats,
+    count: int,
+    random: np.random.Generator,
+) -> tuple[Floats, Floats, Floats]:
+    """The shares of the first `count` places that were `searched`, and their 95% intervals.
+
+    The search is repeated on reweighted people, to see how much it flatters the place it picks.
+    """
+    weights, draws = judges.panel.weights, []
+    for _ in range(RESAMPLES):
+        heed_stop()
+        draws.append(judges.shares(searched, weights * random.exponential(size=len(weights))))
+    again = (np.array(draws) + shift).clip(0, 1)
+    flattery = max((again.max(axis=1) - shares[again.argmax(axis=1)]).mean(), 0)
+    expected = shares[:count] * max(1 - flattery / shares[0], 0)
+    people, spread = effective_base(weights), expected * (1 - expected)
+    sampling = (again[:, :count].var(axis=0, ddof=1) + people**-2) / (spread + 1 / people)
+    base = 1 / (sampling + MODEL_DOUBT**2 * spread + 1 / SIMULATED)
+    doubt = np.abs(shift[:count])
+    return (
+        expected,
+        proportion_interval(expected - doubt, base)[0],
+        proportion_interval(expected + doubt, base)[1],
     )
+
+
+def _surface(steps: Floats, centre: Floats, shares: Floats) -> Surface:
     top = np.nanmax(shares)
     step = next((step for step in (0.01, 0.02, 0.05, 0.1) if top <= 6.5 * step), 0.2)
     levels = step * np.arange(1, int(top / step + 1e-9) + 1)
-    surface = Surface(
-        values_of(steps + centre[shown[0]]),
-        values_of(steps + centre[shown[1]]),
+    return Surface(
+        values_of(steps + centre[0]),
+        values_of(steps + centre[1]),
         shares.reshape(GRID, GRID),
         values_of(levels - 1e-9),
     )
-    labels = [
-        say("open.spot", number=number, share=shares[at]) for number, at in enumerate(spots, 1)
-    ]
-    layers = [
-        axes.marks("spot", say("open.spots"), places[spots], labels, colour=1),
-        axes.marks("point", say("map.products_word"), products, names),
-    ]
-    contents.figures["open_space"] = axes.figure(title, caption, layers, surface)
-    return {"open_share": shares[spots[0]], **found}
-
-
-def _add_groups(
-    contents: Contents,
-    axes: Axes,
-    names: Sequence[str],
-    products: Floats,
-    judges: Judges,
-    seed: int,
-) -> dict[str, Any]:
-    """k-means on each judge's standardised liking of the products, which suits vectors and
-    ideal points alike.
-    """
-    from konomi.numerics.kmeans import kmeans, silhouette
-
-    liking = judges.liking(products[:200]).T
-    liking -= liking.mean(axis=1, keepdims=True)
-    liking /= np.linalg.norm(liking, axis=1, keepdims=True).clip(min=1e-12)
-    # Liking has few dimensions, and distances are quicker in those.
-    rows = liking @ np.linalg.eigh(liking.T @ liking)[1][:, -len(axes) - 1 :]
-    counts = range(2, min(MOST_GROUPS, len(rows) // 3, len(np.unique(rows.round(9), axis=0))) + 1)
-    if len(rows) < FEWEST_FOR_GROUPS or not counts:
-        return {}
-    fits = [kmeans(rows, judges.weights, count, seed, GROUP_STARTS) for count in counts]
-
-    def described(group: Ints) -> tuple[Floats, list[str]]:
-        members = np.equal.outer(range(group.max() + 1), group) * judges.weights
-        return members.sum(axis=1) / members.sum(), [
-            names[at] for at in (members @ liking).argmax(axis=1)
-        ]
-
-    def worth_telling(group: Ints) -> bool:
-        shares, favourites = described(group)
-        return bool(shares.min() >= SMALLEST_GROUP and len(set(favourites)) == len(shares))
-
-    if not (splits := [fit.labels for fit in fits if worth_telling(fit.labels)]):
-        contents.notes.append(finding("open.one_taste"))
-        return {"classes": 1}
-    widths = np.nan_to_num([silhouette(rows, labels) for labels in splits])
-    group = splits[int(widths.argmax())]
-    shares, favourites = described(group)
-    table = pd.DataFrame(
-        {
-            "class": np.arange(len(shares)) + 1,
-            "share": shares,
-            "respondents": np.bincount(group),
-            "best_liked": favourites,
-        }
-    )
-    contents.add_table("taste_groups", table, View(say("open.groups"), say("open.groups_caption")))
-    memberships = pd.DataFrame({"respondent": judges.names, "class": group + 1})
-    contents.add_table(
-        "memberships", memberships, View(say("conjoint.memberships"), place="appendix")
-    )
-    parts = [
-        say("open.group", share=share, name=name)
-        for share, name in zip(shares, favourites, strict=True)
-    ]
-    contents.notes.append(finding("open.grouped", count=len(parts), groups=parts))
-    if widths.max() < WEAK_SILHOUETTE:
-        contents.notes.append(caution("conjoint.weak_segments", width=widths.max()))
-    return {"classes": len(shares)}
 
 
 def arrows_to(vectors: Floats, products: Floats) -> Floats:

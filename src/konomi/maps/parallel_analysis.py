@@ -107,7 +107,9 @@ def of_scrambled_tables(
     variances, count = shares @ columns**2, variable.max() + 1
     is_own = np.equal.outer(variable, variable)
     within = ((columns.T * shares) @ columns)[is_own]
-    ordered = columns[by_person].T.copy() if shuffled else columns.T * np.sqrt(shares)
+    # Centring took most from those who weigh most, and that is given back.
+    enlarged = np.sqrt(shares) / (1 - np.bincount(person, shares)[person]).clip(min=0.1)
+    ordered = columns[by_person].T.copy() if shuffled else columns.T * enlarged
 
     def draw() -> Floats:
         heed_stop()

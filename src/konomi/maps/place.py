@@ -23,6 +23,12 @@ def place(fit: Result, *, products: Annotated[Any, FILE]) -> Result:
     places = found[axes.columns].to_numpy()
     found["distance"], nearest = KDTree(known.places).query(places)
     found["nearest"] = names[nearest]
+    stats = {"products": len(found)}
+    if "beats_chance" in fit.stats:
+        stats["beats_chance"] = fit.stats["beats_chance"]
+    # A positioning map may be sound although preference does not follow it.
+    if not fit.stats.get("products_differ", stats.get("beats_chance", True)):
+        contents.notes.append(finding("map.placed_by_chance"))
     for name, neighbour in zip(found["product"][:MOST_FINDINGS], found["nearest"], strict=False):
         contents.notes.append(finding("map.placed", name=name, nearest=neighbour))
     contents.notes.append(reading("choice.predicted_with", title=fit.title))
@@ -33,4 +39,4 @@ def place(fit: Result, *, products: Annotated[Any, FILE]) -> Result:
     ]
     contents.figures["map"] = axes.figure(title, None, layers)
     contents.add_table("positions", found, axes.view(title, place="summary"))
-    return Result(title=title, stats={"products": len(found)}, **contents.fields(table.notes))
+    return Result(title=title, stats=stats, **contents.fields(table.notes))

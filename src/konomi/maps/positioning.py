@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.figures import Bars, Marks, Series
 from konomi.core.messages import Label, say
@@ -17,21 +17,24 @@ from konomi.data import cells
 from konomi.data.codebook import Kind, Topic
 from konomi.data.grids import SIDES, by_product
 from konomi.data.headings import all_usually_called, usually_called
-from konomi.data.measures import is_number, read_measures
+from konomi.data.measures import effective_base, is_number, read_measures
 from konomi.data.preference import preference_scores
 from konomi.data.table import Table
 from konomi.data.values import Levels
+from konomi.maps import image_findings
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers
 from konomi.maps.correlations import Missing, of_measures
 from konomi.maps.image_ratings import Ratings, Vector
 from konomi.maps.open_space import add_open_space, arrows_to
 from konomi.maps.pca import Count, Rotation, Solution, components_of
 from konomi.maps.result import MapResult, map_fields
-from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p
+from konomi.maps.tastes import Panel
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p, holm
 from konomi.numerics.rotation import NO_ROTATION
 from konomi.numerics.uncertainty import sums_by
 
 MOST_PRODUCTS, MOST_GROUPS, MOST_CANDIDATES, MOST_BARS = 500, 12, 5, 40
+FEWEST_COMPARED = 10  # people in a group
 
 
 @analysis
@@ -101,19 +104,38 @@ def positioning(
     )
     contents.notes.append(reading("positioning.read", product=product, items=found.names))
 
+    if liked and not components:
+        least = image_findings.axes_needed(solution, ratings)
+        if least > len(solution.axes):
+            counting = Contents()
+            solution = components_of(
+                found, counting, least, rotation, standardised, (names, flip, axes), seed
+            )
+            ratings = replace(ratings, scores=solution.scores)
     vector = ratings.vector(contents.notes)
+    if vector and not axes and len(solution.axes) > 2:
+        shown = image_findings.axes_to_draw(ratings, vector)
+        solution = replace(solution, axes=replace(solution.axes, shown=shown))
+        if shown != (0, 1):
+            first, second = map(solution.axes.name, shown)
+            contents.notes.append(reading("positioning.drawn", first=first, second=second))
     places = _add_map(contents, solution, ratings, vector)
+    panel = ratings.panel(person.names, places) if vector and person else None
+    if panel and len(panel.names) == len(panel.liking):  # nobody compared two products
+        panel = None
     stats: dict[str, Any] = {
         "respondents": len(np.unique(ratings.person)),
         "rows": len(wanted),
         "products": len(places),
         "items": len(found.names),
+        "components": len(solution.axes),
+        "variance_explained": sum(solution.axes.shares),
+        "clear_axes": solution.clear_count,
+        **_add_findings(contents, solution, ratings, vector, panel),
     }
-    stats |= {"components": len(solution.axes), "variance_explained": sum(solution.axes.shares)}
     if vector:
         contents.notes += how_read
         stats["r_squared"] = vector.r_squared
-        _add_drivers(contents, solution, ratings)
         if np.isnan(wanted).any():
             contents.notes.append(
                 caution("positioning.no_preference_rows", count=np.isnan(wanted).sum())
@@ -125,14 +147,9 @@ def positioning(
     solution.add_loadings(contents)
     if by:
         _add_groups(contents, solution.axes, ratings, cells.levels(table.keeping(rows), by), by)
-    if vector and person and stats["respondents"] < len(wanted):
+    if panel:
         stats |= add_open_space(
-            contents,
-            solution.axes,
-            products.names,
-            places,
-            ratings.judges(person.names, vector.slopes.values),
-            seed,
+            contents, solution.axes, products.names, panel, stats["beats_chance"], seed
         )
     contents.extend(counting)
     assert solution.placer is not None
@@ -247,39 +264,52 @@ def _add_map(
         "positions", table, _position_view(axes, say("positioning.positions"), "summary")
     )
     if vector:
-        slopes = vector.slopes
-        if (p_value := slopes.wald_p(np.eye(len(axes)))) < SIGNIFICANCE:
-            pulls = rises @ slopes.values / np.linalg.norm(slopes.values)
-            towards = [
-                items[at] if pulls[at] > 0 else say("positioning.less", item=items[at])
-                for at in np.argsort(-np.abs(pulls), kind="stable")[:3]
-            ]
-            order = np.argsort(-places @ slopes.values, kind="stable")
-            ends = {"best": table["product"][order[0]], "worst": table["product"][order[-1]]}
-            contents.notes.append(
-                finding("positioning.points", items=towards, share=vector.r_squared, **ends)
-            )
-        else:
-            contents.notes.append(finding("positioning.points_nowhere", p=p_value))
         contents.add_table(
             "preference_vector",
             _vector_table(vector),
             View(say("positioning.vector"), say("positioning.vector_caption"), "summary"),
         )
-    gaps = np.linalg.norm(places[:, None] - places, axis=2) + np.diag(np.full(len(places), np.inf))
-    first, second = (table["product"][at] for at in np.unravel_index(gaps.argmin(), gaps.shape))
-    contents.notes.append(
-        finding(
-            "positioning.closest",
-            first=first,
-            second=second,
-            share=sum(axes.shares[at] for at in axes.shown if at < len(axes)),
-        )
-    )
     return np.asarray(places)
 
 
-def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> None:
+def _add_findings(
+    contents: Contents,
+    solution: Solution,
+    ratings: Ratings,
+    vector: Vector | None,
+    panel: Panel | None,
+) -> dict[str, bool]:
+    """The verdict is on preference where there is any, and otherwise on the products' images."""
+    axes, names, means = solution.axes, ratings.product.names, ratings.mean_scores()
+    differ = image_findings.products_differ(means, len(names))
+    drawn_share = sum(axes.shares[at] for at in axes.shown if at < len(axes))
+    on_images = (
+        image_findings.closest_finding(means, names, drawn_share)
+        if differ
+        else finding("positioning.alike")
+    )
+    if vector is None:
+        contents.notes.append(on_images)
+        return {"beats_chance": differ, "products_differ": differ}
+    p_value, later = vector.slopes.wald_p(np.eye(len(axes))), Contents()
+    drivers = _add_drivers(later, solution, ratings)
+    points = p_value < SIGNIFICANCE
+    splits = panel is not None and panel.follows_map_p() < image_findings.RARELY
+    if points:
+        contents.notes += image_findings.direction_findings(
+            solution, ratings, vector, means if differ else None, drivers
+        )
+    else:
+        sentence = "points_apart" if splits else "points_nowhere"
+        contents.notes.append(finding(f"positioning.{sentence}", p=p_value))
+        later.notes.clear()
+    contents.notes.append(on_images)
+    contents.extend(later)
+    return {"beats_chance": bool(points or splits), "products_differ": differ}
+
+
+def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> Bools:
+    """Returns which items clearly go with preference."""
     assert solution.correlations.measures is not None
     known, names = ~np.isnan(ratings.preference), solution.correlations.names
     own = ratings.keeping(known)
@@ -294,8 +324,13 @@ def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> No
     parts = sums_by(
         share[:, None] * (items * liking - correlations * (items**2 + liking**2) / 2), own.person
     )
-    df = len(parts) - 1 or np.nan
-    found = Estimate(correlations, np.diag((parts**2).sum(axis=0) * len(parts) / df), df).each()
+    masses = np.bincount(own.person, share)
+    variances = (parts**2 / (1 - masses).clip(min=1e-9)[:, None]).sum(axis=0)
+    # On Fisher's scale, where the errors are nearly normal.
+    bounded = correlations.clip(-1 + 1e-9, 1 - 1e-9)
+    df = effective_base(masses) - 1 if len(parts) > 1 else np.nan
+    found = Estimate(np.arctanh(bounded), np.diag(variances / (1 - bounded**2) ** 2), df).each()
+    adjusted = holm(np.where(np.abs(bounded) > 1 - 1e-8, 0, np.nan_to_num(found.p_value, nan=1)))
     # Johnson's relative weights share out what the items explain together.
     values, vectors = np.linalg.eigh((items.T * share) @ items)
     vectors, roots = vectors[:, values > 1e-10], np.sqrt(values[values > 1e-10])
@@ -307,8 +342,9 @@ def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> No
             {
                 "item": names,
                 "correlation": correlations,
-                "low": found.low.clip(-1, 1),
-                "high": found.high.clip(-1, 1),
+                "low": np.tanh(found.low),
+                "high": np.tanh(found.high),
+                "adjusted_p_value": adjusted,
                 "relative_weight": relative / max(relative.sum(), 1e-300),
             }
         )
@@ -327,12 +363,13 @@ def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> No
     contents.figures["drivers"] = Bars(
         title=title, caption=caption, labels=(*top["item"],), series=(series,)
     )
-    if len(clear := table[table["low"] * table["high"] > 0][:MOST_CANDIDATES]):
+    if len(clear := table[table["adjusted_p_value"] < SIGNIFICANCE][:MOST_CANDIDATES]):
         listed = [
             say("positioning.driver", item=item, r=r)
             for item, r in zip(clear["item"], clear["correlation"], strict=True)
         ]
         contents.notes.append(finding("positioning.candidates", items=listed))
+    return adjusted < SIGNIFICANCE
 
 
 def _add_groups(
@@ -340,12 +377,14 @@ def _add_groups(
 ) -> None:
     if len(groups.names) > MOST_GROUPS:
         raise KonomiError("market.many_groups", "by", name=column, limit=MOST_GROUPS)
-    positions, vectors = {}, dict[str, Vector]()
+    positions, vectors, compared = {}, dict[str, Vector](), []
     for code, name in enumerate(groups.names):
         own = ratings.keeping(groups.codes == code)
         positions[name], marks = _position_table(axes, own)
         if vector := own.vector([]):
             vectors[name] = vector
+            if own.person.max() + 1 >= FEWEST_COMPARED:
+                compared.append(vector.slopes)
         layers = [
             marks,
             *_arrow(
@@ -371,8 +410,8 @@ def _add_groups(
             stacked({name: _vector_table(own) for name, own in vectors.items()}),
             View(say("positioning.group_vectors", name=column)),
         )
-    if len(vectors) > 1:
-        p_value = differ_p([own.slopes for own in vectors.values()], np.eye(len(axes)))
+    if len(compared) > 1:
+        p_value = differ_p(compared, np.eye(len(axes)))
         contents.notes.append(
             finding(
                 "positioning.groups_differ"

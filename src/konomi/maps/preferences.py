@@ -1,9 +1,11 @@
 """A table of judges' ratings or ranks of products, either way round."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
@@ -14,6 +16,7 @@ from konomi.data.codebook import Kind
 from konomi.data.detect.rankings import rankings_in
 from konomi.data.measures import is_number, read_measures, row_labels, usable_columns
 from konomi.data.table import Table
+from konomi.maps.tastes import Panel
 
 MOST_PRODUCTS, FEWEST_ANSWERS = 1000, 3
 JudgesIn = Annotated[str | None, one_of("rows", "columns")]
@@ -26,6 +29,11 @@ class Preferences(NamedTuple):
     values: Floats  # by judge and product: higher is better, and NaN is no answer
     in_rows: bool
     sign: int  # -1 for ranks
+    weights: Floats  # of the judges
+
+    def panel(self, places: Floats, is_curved: bool) -> Panel:
+        panel = Panel.of_table(self.judges, self.weights, self.values, places)
+        return replace(panel, is_curved=is_curved)
 
 
 def read_preferences(
@@ -88,6 +96,13 @@ def read_preferences(
         # Those left out of a top few share the ranks that remain.
         rest = (np.fmax.reduce(values, axis=1, keepdims=True) + 1 + len(products)) / 2
         values = -np.where(np.isnan(values) & is_ranking[:, None], rest, values)
+    weights = measures.weights if in_rows else np.ones(len(values))
+    if in_rows and measures.people is not None:
+        person = pd.factorize(measures.people)[0]
+        people = [people[at] for at in np.unique(person, return_index=True)[1]]
+        values = pd.DataFrame(values).groupby(person).mean().to_numpy()
+        weights = np.bincount(person, weights) / np.bincount(person)
+        notes.append(reading("map.rows_averaged", rows=len(person), count=len(people)))
     useful = (np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)) & (
         (~np.isnan(values)).sum(axis=1) >= FEWEST_ANSWERS
     )
@@ -116,4 +131,5 @@ def read_preferences(
         values,
         in_rows,
         -1 if response == "rank" else 1,
+        weights[useful],
     )

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.figures import MarkKind, Marks
 from konomi.core.messages import say
 from konomi.core.parallel import heed_stop
-from konomi.core.result import Contents, finding
+from konomi.core.result import Contents, Note, finding
 from konomi.maps.axes import Axes
-from konomi.maps.open_space import Judges, arrows_to
-from konomi.numerics.inference import SIGNIFICANCE
+from konomi.maps.open_space import arrows_to
+from konomi.numerics.inference import SIGNIFICANCE, holm
 from konomi.numerics.scaling import ORDINAL, Scaling
 
 VECTOR, IDEAL, ANTI_IDEAL = "vector", "ideal_point", "anti_ideal_point"
 # An ideal point beyond this many radii is drawn as a vector.
 MOST_STEPS, MOST_FINDINGS, FURTHEST = (2000, 8, 2.5)
+WEAK_FIT = 0.4
 
 
 class Fit(NamedTuple):
@@ -55,6 +56,20 @@ def fit_rows(values: Floats, terms: Floats, monotone: bool) -> Fit:
     return Fit(slopes[:, :-1], r_squared.clip(0, 1))
 
 
+def _fit_p(plain: Floats, bent: Floats, known: Floats, size: int, model: str | None) -> Floats:
+    """The F test of each row's linear R². Where both models are tried, they share the 5%."""
+
+    def p_value(r_squared: Floats, terms: int) -> Floats:
+        spare = known - terms - 1
+        ratio = r_squared * spare / terms / (1 - r_squared).clip(min=1e-12)
+        return np.where(spare > 0, fdtrc(terms, spare.clip(min=1), ratio), 1)
+
+    if model == VECTOR:
+        return p_value(plain, size)
+    either = np.minimum(p_value(plain, size) / 0.8, p_value(bent, size + 1) / 0.2)
+    return p_value(bent, size + 1) if model else np.minimum(either, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     axes: Axes
@@ -63,7 +78,8 @@ class Fitted:
     table: pd.DataFrame  # the R² of every model, and the test between them
     kinds: np.ndarray
     points: Floats  # each row's ideal point, or its vector of length R
-    judges: Judges
+    fitted: Floats  # by row and product
+    has_peak: Bools  # whether an ideal point clearly beats the vector, among so many rows
 
     @classmethod
     def of(
@@ -126,17 +142,17 @@ class Fitted:
             ]
         )
         kinds = np.where(is_point, np.where(bends < 0, IDEAL, ANTI_IDEAL), VECTOR)
-        judges = Judges(
-            names,
-            np.where(is_point[:, None], ideal.slopes[:, :-1], vector.slopes),
-            bends * is_point,
-            np.ones(len(names)),
+        table["fit_adjusted_p_value"] = holm(_fit_p(plain, bent, known, size, model))
+        has_peak = is_point & (holm(np.nan_to_num(p_values, nan=1)) < SIGNIFICANCE)
+        fitted = np.where(
+            has_peak[:, None],
+            ideal.slopes @ curved.T,
+            vector.slopes @ places.T,
         )
         table.insert(1, "fit", kinds)
         table.insert(2, "r_squared", np.where(is_point, ideal.r_squared, vector.r_squared))
-        return cls(
-            axes, names, places, table, kinds, np.where(is_point[:, None], peaks, arrows), judges
-        )
+        points = np.where(is_point[:, None], peaks, arrows)
+        return cls(axes, names, places, table, kinds, points, fitted, has_peak)
 
     def layers(self, are_judges: bool) -> list[Marks]:
         """A point far off the map acts as a vector there, and is drawn as one."""
@@ -175,20 +191,30 @@ class Fitted:
                 )
         return found
 
-    def add_to(self, contents: Contents, name: str, products: Sequence[str]) -> None:
+    def add_to(self, contents: Contents, name: str) -> None:
         table = pd.concat([self.table, self.axes.table({}, self.points)], axis=1)
         contents.add_table(
             name, table, self.axes.view(say(f"map.{name}"), say("map.fits_caption"), "summary")
         )
-        liking = self.judges.liking(self.places)
-        for at, row in enumerate(
-            table[:MOST_FINDINGS].to_dict("records") if name == "properties" else ()
-        ):
-            ends = {
-                "high": products[int(liking[:, at].argmax())],
-                "low": products[int(liking[:, at].argmin())],
-            }
-            kind = "weak_property" if row["r_squared"] < 0.4 else f"property_{row['fit']}"
-            contents.notes.append(
-                finding(f"map.{kind}", name=row["name"], r_squared=row["r_squared"], **ends)
+
+    def findings(self, products: Sequence[str], level: float = SIGNIFICANCE) -> list[Note]:
+        """On properties, of which the clear ones come first."""
+        p_values, notes = self.table["fit_adjusted_p_value"].to_numpy(), []
+        for at in np.argsort(p_values >= level, kind="stable")[:MOST_FINDINGS]:
+            r_squared, kind = self.table["r_squared"][at], self.kinds[at]
+            if kind != VECTOR and not self.has_peak[at]:
+                straight = self.table.filter(regex=f"^{VECTOR}_").iloc[at, -1]
+                r_squared, kind = (straight, VECTOR) if p_values[at] < level else (r_squared, kind)
+            sentence = f"property_{kind}" if p_values[at] < level else "unclear_property"
+            notes.append(
+                finding(
+                    f"map.{'weak_property' if r_squared < WEAK_FIT else sentence}",
+                    name=self.names[at],
+                    r_squared=r_squared,
+                    high=products[int(self.fitted[at].argmax())],
+                    low=products[int(self.fitted[at].argmin())],
+                    count=len(products),
+                    p=p_values[at],
+                )
             )
+        return notes

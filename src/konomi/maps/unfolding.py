@@ -14,9 +14,10 @@ from konomi.core.result import Contents, caution, finding, reading
 from konomi.data.table import Table
 from konomi.maps import stress
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, Dimensions, flips
-from konomi.maps.mdpref import add_favourite, add_products, add_properties
+from konomi.maps.favourites import add_favourite
+from konomi.maps.mdpref import add_products, add_properties
 from konomi.maps.mds import Starts, check_dimensions
-from konomi.maps.open_space import Judges, add_open_space
+from konomi.maps.open_space import add_open_space
 from konomi.maps.preferences import JudgesIn, Response, read_preferences
 from konomi.maps.prefmap import Model
 from konomi.maps.properties import standardised
@@ -110,12 +111,14 @@ def unfolding(
     fits, squared = stress.explained(scaling, distances), stress.judged(scaling, distances)[0]
     spread = (places**2).sum(axis=0)
     own_axes = Axes.of("dimension", spread / spread.sum(), names, axes)
-    people = Judges(found.judges, 2 * ideals, -np.ones(len(ideals)), np.ones(len(ideals)))
 
-    firsts = add_favourite(contents, found, people, places)
-    contents.notes.append(finding("map.unfolded", dimensions=dimensions, r_squared=fits.mean()))
+    beats_chance, firsts = add_favourite(contents, found, seed)
+    if beats_chance:  # order alone lets even noise fit well
+        contents.notes.append(finding("map.unfolded", dimensions=dimensions, r_squared=fits.mean()))
     layers = [add_products(contents, found.products, own_axes, places, firsts)]
-    layers += add_properties(contents, table, extra, found, own_axes, places, False, model)
+    layers += add_properties(
+        contents, table, extra, found, own_axes, places, False, model, beats_chance
+    )
     layers.append(
         own_axes.marks(
             "ideal",
@@ -143,8 +146,10 @@ def unfolding(
         "dimensions": dimensions,
         "stress": np.sqrt(squared.mean()),
         "r_squared": fits.mean(),
+        "beats_chance": beats_chance,
     }
-    stats |= add_open_space(contents, own_axes, found.products, places, people, seed)
+    panel = found.panel(places, is_curved=True)
+    stats |= add_open_space(contents, own_axes, found.products, panel, beats_chance, seed)
     return MapResult(
         title=say("map.unfolding_title"),
         stats=stats,
