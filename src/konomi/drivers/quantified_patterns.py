@@ -28,7 +28,8 @@ from konomi.maps.categories import (
 )
 from konomi.maps.category_chance import Answers, count_for_ticks, count_for_variables
 from konomi.maps.inertia import indicators, inertia_of
-from konomi.maps.mds import check_dimensions, check_direction, describe_layout
+from konomi.maps.layout_chance import describe_layout, judge_layout
+from konomi.maps.mds import check_dimensions, check_direction
 from konomi.maps.proximities import read_proximities
 from konomi.maps.result import MapResult, map_fields
 from konomi.numerics.rotation import directions
@@ -143,20 +144,21 @@ def quantification_4(
     names: AxisNames = (),
     flip: AxisNumbers = (),
     axes: AxisNumbers = (),
+    seed: Seed = DEFAULT_SEED,
 ) -> MapResult:
     """Positions that keep things of high affinity close, from a matrix that need not be
     symmetric.
     """
     contents = Contents()
     try:
-        found = read_proximities(
+        given = read_proximities(
             table, (), similarities is not False, True, None, None, contents.notes
         )
     except KonomiError as error:
         if similarities or error.message.id != "mds.not_a_matrix":
             raise
-        found = read_proximities(table, (), None, True, None, None, contents.notes)
-    found = found.pooled(contents.notes)
+        given = read_proximities(table, (), None, True, None, None, contents.notes)
+    found = given.pooled(contents.notes)
     check_dimensions(len(found.names), dimensions)
     found.require_links()
     check_direction(found, dimensions)
@@ -175,7 +177,8 @@ def quantification_4(
     # Adding a constant to every affinity shifts every eigenvalue, so shares count from the least.
     shares = (values - values[-1]) / max((values - values[-1]).sum(), 1e-300)
     own = Axes.of("dimension", shares[:dimensions], names, axes)
-    contents.notes += describe_layout(own, found.names, places)
+    layout = judge_layout(given, dimensions, seed)
+    contents.notes += describe_layout(own, given, places, layout)
     contents.figures["map"] = own.figure(
         say("mds.map"), None, [own.marks("point", "", places, found.names)]
     )
@@ -192,6 +195,7 @@ def quantification_4(
         "objects": len(places),
         "dimensions": dimensions,
         "variance_explained": sum(own.shares),
+        **layout.verdict,
     }
     return MapResult(
         title=say("hayashi.title_4"),

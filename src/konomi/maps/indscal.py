@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 from scipy import sparse
+from scipy.special import fdtrc
 
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
@@ -15,13 +16,16 @@ from konomi.core.result import Contents, caution, finding, reading
 from konomi.data.table import Table
 from konomi.maps import stress
 from konomi.maps.axes import Axes, AxisNames, AxisNumbers, Dimensions, flips
-from konomi.maps.mds import Starts, check_dimensions, check_direction, describe_layout
+from konomi.maps.layout_chance import describe_layout, judge_layout
+from konomi.maps.mds import Starts, check_dimensions, check_direction
+from konomi.maps.properties import standardised
 from konomi.maps.proximities import Similarities, read_proximities
 from konomi.maps.result import MapResult, map_fields
+from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.rotation import directions
 from konomi.numerics.scaling import INTERVAL, ORDINAL, RATIO, Scaling
 
-USUAL_STARTS, SMALL_CELLS, ALIKE = 8, 50_000, 0.05
+USUAL_STARTS, SMALL_CELLS = 8, 50_000
 
 
 def _fit_from(scaling: Scaling, start: Floats) -> tuple[Floats, Floats, float, bool]:
@@ -45,6 +49,28 @@ def _fit_from(scaling: Scaling, start: Floats) -> tuple[Floats, Floats, float, b
     point = np.vstack([start / start.std(), np.full((people, start.shape[1]), unit)])
     point, squared, converged = stress.descend(objective, point, 1e-11)
     return point[:count], point[count:] ** 2, squared, converged
+
+
+def _weights_differ_p(scaling: Scaling, places: Floats) -> float:
+    """The F test that people stretch the map in different ways, along whatever axes."""
+    first, second = np.triu_indices(len(places), 1)
+    gaps = places[first] - places[second]
+    distances = np.linalg.norm(gaps, axis=1).clip(min=1e-9)
+    one, other = np.triu_indices(places.shape[1])
+    stretches = (gaps[:, one] * gaps[:, other] / distances[:, None])[:, 1:]
+    # Each person may use the scale in their own way, which is no stretch.
+    scale_use = np.vander(distances / distances.max(), 3)
+    basis = np.linalg.qr(np.hstack([scale_use, stretches]))[0]
+    rows = standardised(scaling, np.nan_to_num(scaling.data))
+    means = rows.sum(axis=0) / scaling.mass.sum(axis=0).clip(min=1)
+    rows = (rows - means) * scaling.mass
+    along, people = rows @ basis, len(rows)
+    df = (people - 1) * stretches.shape[1]
+    spare = (scaling.mass.sum() / people - basis.shape[1]) * (people - 1)
+    if spare < 1:
+        return 1.0
+    noise = max((rows**2).sum() - (along**2).sum(), 1e-12) / spare
+    return float(fdtrc(df, spare, (along[:, 3:] ** 2).sum() / df / noise))
 
 
 @analysis
@@ -113,21 +139,23 @@ def indscal(
     weights *= np.sqrt(fits / (weights**2).sum(axis=1))[:, None]
 
     own_axes = Axes.of("dimension", shares, names, axes)
-    contents.notes.append(
-        finding("mds.common", count=len(people), r_squared=fits.mean(), stress=np.sqrt(squared))
-    )
-    contents.notes += describe_layout(own_axes, found.names, places)
+    layout = judge_layout(found, dimensions, seed)
+    if layout.clear_axes:
+        contents.notes.append(
+            finding("mds.common", count=len(people), r_squared=fits.mean(), stress=np.sqrt(squared))
+        )
+    contents.notes += describe_layout(own_axes, found, places, layout)
     leaning = weights / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
-    if dimensions > 1:
+    if dimensions > 1 and layout.clear_axes:
         ends = {
             "most": people[leaning[:, 0].argmax()],
             "high": leaning[:, 0].max(),
             "least": people[leaning[:, 0].argmin()],
             "low": leaning[:, 0].min(),
         }
-        contents.notes.append(finding("mds.weights_differ", axis=own_axes.name(0), **ends))
-        if leaning.std(axis=0).max() < ALIKE:
-            contents.notes.append(caution("mds.weights_alike"))
+        differ = _weights_differ_p(scaling, places * np.sqrt(shares)) < SIGNIFICANCE
+        sentence = "weights_differ" if differ else "same_weights"
+        contents.notes.append(finding(f"mds.{sentence}", axis=own_axes.name(0), **ends))
     contents.notes += [
         reading("mds.individual", level=say(f"status.{level}")),
         *[caution("map.not_converged")] * (not converged),
@@ -155,6 +183,7 @@ def indscal(
         "dimensions": dimensions,
         "stress": np.sqrt(squared),
         "r_squared": fits.mean(),
+        **layout.verdict,
     }
     return MapResult(
         title=say("mds.indscal_title"),

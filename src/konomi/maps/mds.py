@@ -22,13 +22,14 @@ from konomi.core.options import (
     whole_number,
 )
 from konomi.core.parallel import each
-from konomi.core.result import Contents, Note, View, caution, finding, reading
+from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
 from konomi.data.distances import Distance, Distances
 from konomi.data.measures import numbers_of, row_labels
 from konomi.data.table import Table
 from konomi.maps import stress
 from konomi.maps.axes import MOST_MARKS, Axes, AxisNames, AxisNumbers, Dimensions, flips
+from konomi.maps.layout_chance import OBJECTS_A_DIMENSION, describe_layout, judge_layout
 from konomi.maps.proximities import Proximities, Similarities, read_proximities
 from konomi.maps.result import MapResult, filled_numbers, map_fields
 from konomi.maps.stress import Configuration
@@ -36,7 +37,7 @@ from konomi.numerics.scaling import INTERVAL, ORDINAL, RATIO, Scaling
 
 CLASSICAL, METRIC = "classical", "metric"
 FEW_OBJECTS, MANY_OBJECTS, USUAL_STARTS, COMPARED = 60, 400, 20, 5
-OBJECTS_A_DIMENSION, KNOTS, SAME_STRESS = 4, 200, 1e-4
+KNOTS, SAME_STRESS = 200, 1e-4
 GRADES = ((0.05, "good"), (0.1, "fair"), (0.2, "rough"), (np.inf, "poor"))
 Starts = Annotated[int | None, whole_number(1, 10_000)]
 
@@ -178,9 +179,10 @@ def mds(
 ) -> MapResult:
     """Classical, metric or Kruskal's non-metric scaling."""
     contents = Contents()
-    found = read_proximities(
+    given = read_proximities(
         table, columns, similarities, symmetrise, distance, standardise, contents.notes
-    ).pooled(contents.notes)
+    )
+    found = given.pooled(contents.notes)
     count = len(found.names)
     check_dimensions(count, dimensions)
     found.require_links()
@@ -224,16 +226,11 @@ def mds(
     r_squared = stress.explained(scaling, distances)[0]
     own_axes = Axes.of("dimension", spread / spread.sum(), names, axes)
     grade = next(name for limit, name in GRADES if best.stress < limit)
-    contents.notes.append(
-        finding(
-            f"mds.{grade}",
-            count=count,
-            dimensions=dimensions,
-            stress=best.stress,
-            r_squared=r_squared,
-        )
-    )
-    contents.notes += describe_layout(own_axes, found.names, places)
+    layout = judge_layout(given, dimensions, seed)
+    if layout.clear_axes:
+        fit = {"stress": best.stress, "r_squared": r_squared}
+        contents.notes.append(finding(f"mds.{grade}", count=count, dimensions=dimensions, **fit))
+    contents.notes += describe_layout(own_axes, given, places, layout)
     contents.figures["map"] = own_axes.figure(
         say("mds.map"), say("mds.map_caption"), [own_axes.marks("point", "", places, found.names)]
     )
@@ -264,6 +261,7 @@ def mds(
         "r_squared": r_squared,
         "starts": starts,
         "reached_best": reached,
+        **layout.verdict,
     }
     if level == CLASSICAL:
         _, sizes, whole = stress.classical(found.values[0], dimensions)
@@ -275,26 +273,6 @@ def mds(
         **contents.fields(table.notes),
         **map_fields(own_axes, found.names, places, placer),
     )
-
-
-def describe_layout(axes: Axes, names: list[str], places: Floats) -> list[Note]:
-    notes = [
-        finding(
-            "mds.runs", axis=axes.label(index), low=names[own.argmin()], high=names[own.argmax()]
-        )
-        for index, own in enumerate(places.T[:3])
-    ]
-    gaps = squareform(pdist(places)) + np.diag(np.full(len(places), np.inf))
-    first, second = np.unravel_index(gaps.argmin(), gaps.shape)
-    return [
-        *notes,
-        finding(
-            "mds.closest",
-            first=names[first],
-            second=names[second],
-            alone=names[gaps.min(axis=0).argmax()],
-        ),
-    ]
 
 
 def _add_shepard(

@@ -19,6 +19,7 @@ from konomi.data.distances import Distances
 from konomi.data.measures import is_number, read_measures, row_weights
 from konomi.data.table import Table
 from konomi.data.values import label, levels_of
+from konomi.maps.correlations import MOST_ITEMS, Correlations, of_measures
 from konomi.maps.square import Square, read_square
 from konomi.maps.stacked import read_stacked
 
@@ -39,6 +40,7 @@ class Proximities:
     top: float | None = None  # the similarity of a thing with itself, if similarities were given
     sure: bool = True  # of which way round the values are
     distances: Distances | None = None
+    attributes: Correlations | None = None  # of the columns that the distances came from
 
     def pooled(self, notes: list[Note]) -> "Proximities":
         if len(self.subjects) == 1:
@@ -161,7 +163,16 @@ def read_proximities(
                 "mds.too_large", count=len(measures.labels), limit=MOST_OBJECTS, cells=MOST_CELLS
             )
         distances = Distances.of(measures, distance, standardise, notes)
-        return Proximities(measures.labels, [""], distances.among()[None], distances=distances)
+        attributes = (
+            of_measures(measures, None, []) if 1 < len(measures.names) <= MOST_ITEMS else None
+        )
+        return Proximities(
+            measures.labels,
+            [""],
+            distances.among()[None],
+            distances=distances,
+            attributes=attributes,
+        )
 
     names = list(dict.fromkeys(name for square in squares.values() for name in square.names))
     if len(names) > MOST_OBJECTS:
