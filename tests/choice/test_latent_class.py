@@ -206,3 +206,42 @@ def test_the_search_goes_on_where_all_random_starts_agree(monkeypatch):
     monkeypatch.setattr(Starts, "at_random", lambda self, _: at_random(self, 0))
     found = ko.latent_class(frame, classes=4, seed=worst).stats["log_likelihood"]
     assert found == pytest.approx(best, abs=1e-4)
+
+
+def findings_of(fit):
+    return [note.message.id.removeprefix("latent.") for note in fit.notes_of("finding")]
+
+
+@pytest.mark.parametrize(
+    "options", [{"classes": 3}, {"classes": "2-3"}, {"classes": "1-3", "select": 3}]
+)
+def test_a_split_of_people_who_are_alike_is_only_convenient(options):
+    fit = ko.latent_class(choices(100), **options)
+    assert fit.stats["beats_chance"] is False
+    assert findings_of(fit) == ["no_segments", "convenient"]
+    assert fit.tables["memberships"]["class"].nunique() > 1
+
+
+def test_the_headline_is_about_the_classes_that_are_shown(fit, frame):
+    assert fit.stats["beats_chance"] is True
+    assert findings_of(fit)[0] == "recommended"
+    for classes in (1, 3):
+        assert findings_of(fit.select(classes))[:2] == ["showing", "not_best"]
+    assert findings_of(ko.latent_class(frame, classes=2))[:2] == ["showing", "forced"]
+
+
+def test_uneven_weights_make_no_segments():
+    frame = choices(60, 16, seed=2)
+    fit = ko.latent_class(
+        frame.assign(w=1 + 99 * (frame["respondent"] <= 6)), classes="1-3", weight="w"
+    )
+    table = fit.tables["selection"]
+    assert table["bic"].idxmin() > 0
+    assert (fit.stats["classes"], fit.stats["beats_chance"]) == (1, False)
+
+
+def test_a_class_of_a_few_people_is_not_quoted():
+    fit = ko.latent_class(segmented(60, 30, share=0.08), classes="1-2")
+    assert fit.stats["classes"] == 2
+    assert findings_of(fit).count("class") == 1
+    assert "Class 2 is too small" in text_of(fit)

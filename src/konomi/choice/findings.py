@@ -181,6 +181,3 @@ def range_notes(coding: Coding) -> list[Note]:
         for a in coding.attributes.values()
         if a.role == "attribute" and a.extremes
     ]
-
-
-range_cautions = range_notes  # its name in `latent/analysis.py`

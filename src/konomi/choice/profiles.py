@@ -10,7 +10,8 @@ from konomi.choice.variables import AttributeValues, read_attribute
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.data.measures import is_identifier
-from konomi.numerics.inference import chi_square_p
+from konomi.numerics.chance import Association
+from konomi.numerics.inference import chi_square_p, holm
 
 MOST_CATEGORIES, MOST_NUMBERS_AS_CATEGORIES = 50, 9
 MOST_VARIABLES = 200
@@ -78,10 +79,16 @@ def profiles(
     )
 
 
+def with_adjusted_p(tests: pd.DataFrame) -> pd.DataFrame:
+    tested = tests["p_value"].dropna()
+    return tests.assign(adjusted_p_value=pd.Series(holm(tested.to_numpy()), tested.index))
+
+
 def _association(values: Floats, posteriors: Floats, weights: Floats) -> tuple[float, int, float]:
     """Pearson's chi-square, extended to uncertain memberships, numbers and an effective base.
 
-    It is n times the sum of squared canonical correlations.
+    It is n times the sum of squared canonical correlations. A small p-value is confirmed by a test
+    that a rare category or one heavy weight cannot mislead.
     """
     share = weights / weights.sum()
 
@@ -93,4 +100,7 @@ def _association(values: Floats, posteriors: Floats, weights: Floats) -> tuple[f
 
     correlations = basis(values).T @ basis(posteriors)
     statistic, df = float((correlations**2).sum() / (share @ share)), correlations.size
-    return statistic, df, float(chi_square_p(statistic, df)) if df else 1.0
+    if not df:
+        return statistic, df, 1.0
+    p_value = float(chi_square_p(statistic, df))
+    return statistic, df, Association(posteriors, values, weights, None).confirmed(p_value)

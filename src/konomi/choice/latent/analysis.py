@@ -11,8 +11,9 @@ import pandas as pd
 from scipy.special import entr
 
 from konomi.choice.covariates import read_covariates
-from konomi.choice.findings import range_cautions
+from konomi.choice.findings import range_notes
 from konomi.choice.holdout import judge
+from konomi.choice.latent.criterion import adjusted_bic
 from konomi.choice.latent.result import ClassFits, LatentClassResult
 from konomi.choice.latent.search import Maximum, Search
 from konomi.choice.latent.solution import LevelTallies, solution_of
@@ -53,7 +54,7 @@ def latent_class(
     scheduler: Scheduler = None,
 ) -> LatentClassResult:
     """Fit a latent class logit for each number of classes, and report the one with the best BIC."""
-    notes = range_cautions(data.coding)
+    notes = range_notes(data.coding)
     drivers, standardised = read_covariates(data, covariates)
     variables = profile_variables(data, profile)
     likelihood = Likelihood.of(data).with_covariates(standardised)
@@ -77,8 +78,12 @@ def latent_class(
         [_criteria(found, solutions[found.mixture.classes].posteriors, data) for found in maxima]
     )
     if folds:
-        selection.insert(7, "cv_log_likelihood", np.reshape(held_out, (-1, folds)).sum(axis=1))
-    selection["recommended"] = selection.index == selection["bic"].idxmin()
+        selection.insert(8, "cv_log_likelihood", np.reshape(held_out, (-1, folds)).sum(axis=1))
+    selection["recommended"] = selection.index == selection["adjusted_bic"].idxmin()
+    if np.allclose(selection["adjusted_bic"], selection["bic"], rtol=1e-12):
+        del selection["adjusted_bic"]
+    else:
+        notes.append(reading("latent.adjusted"))
     if likelihood.stages == len(data.people) and counts != [1]:
         notes.append(caution("latent.one_task_each"))
     notes.append(reading("latent.sandwich" if data.people.weighted else "latent.errors"))
@@ -98,6 +103,7 @@ def latent_class(
         variables=variables,
         counts=data.counts,
         notes=(*data.notes, *notes),
+        one_class=adjusted_bic(search.pooled.at.log_likelihood, likelihood.size, data),
     )
     fields = fits.result_fields(data.coding, select or fits.recommended)
     return LatentClassResult(**fields, **model_fields(data), fits=fits)
@@ -141,6 +147,7 @@ def _criteria(found: Maximum, posteriors: Floats, data: Choices) -> dict[str, fl
         "log_likelihood": best.value,
         "parameters": mixture.parameters,
         **{name: criteria.pop(name) for name in ("aic", "bic", "caic")},
+        "adjusted_bic": adjusted_bic(best.value, mixture.parameters, data),
         "entropy": 1 - doubt / np.log(mixture.classes) if mixture.classes > 1 else np.nan,
         **criteria,
         "starts": best.starts,

@@ -6,7 +6,7 @@ are multiplied by `scale`, and covariates are standardised, so that all are of a
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Mixture:
             [(betas * self.scale).reshape(shape), membership.reshape(shape)], axis=-1
         )
 
-    def at_many(self, points: Floats, precision: type = np.float64) -> tuple[Floats, Floats]:
+    def at_many(self, points: Floats, precision: Any = np.float64) -> tuple[Floats, Floats]:
         """The log-likelihood and gradient at each row of `points`, in one pass."""
         models, size, classes = len(points), self.likelihood.size, self.classes
         betas, membership = self.split(points)

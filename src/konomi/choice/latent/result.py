@@ -11,12 +11,13 @@ from konomi.choice.coding import Coding
 from konomi.choice.covariates import Covariates
 from konomi.choice.holdout import Holdout
 from konomi.choice.latent import figures, findings
+from konomi.choice.latent.criterion import Verdict
 from konomi.choice.latent.mixture import log_softmax
 from konomi.choice.latent.solution import Solution
 from konomi.choice.latent.tables import ClassTables
 from konomi.choice.new_tasks import NewTasks
 from konomi.choice.part_worths import PartWorths
-from konomi.choice.profiles import profiles
+from konomi.choice.profiles import profiles, with_adjusted_p
 from konomi.choice.result import ChoiceResult
 from konomi.choice.tastes import Tastes
 from konomi.choice.utilities import REPLICATES, Utilities
@@ -81,6 +82,7 @@ STATS = (
     "aic",
     "bic",
     "caic",
+    "adjusted_bic",
     "bic_tasks",
     "bic_rows",
     "entropy",
@@ -104,6 +106,11 @@ class ClassFits:
     counts: Mapping[str, int]
     notes: tuple[Note, ...]
     holdouts: Mapping[int, Holdout] = field(default_factory=dict)
+    one_class: float = float(np.finfo(float).max)  # its criterion, fitted or not
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.selection, self.one_class)
 
     @property
     def recommended(self) -> int:
@@ -140,14 +147,17 @@ class ClassFits:
 
         contents.figures |= figures.class_figures(own, tables)
         contents.figures |= figures.selection_figures(self.selection, self.recommended)
-        contents.notes += findings.count_findings(self.selection, classes)
-        contents.notes += findings.class_findings(own, tables.get("choice_shares"))
-        if "profiles" in tables:
+        contents.notes += findings.count_findings(self.selection, self.verdict, classes)
+        if classes == 1 or self.verdict.stands_out(classes):
+            contents.notes += findings.class_findings(own, tables.get("choice_shares"))
+        contents.notes += findings.class_cautions(own)
+        if "profiles" in tables and self.verdict.stands_out(classes):
             contents.notes += findings.profile_findings(
-                tables["profiles"], tables["profile_tests"], own.solution.shares
+                tables["profiles"], tables["profile_tests"], own.solution
             )
         row = self.selection[self.selection["classes"] == classes]
         stats = {**self.counts, "classes": classes, "recommended_classes": self.recommended}
+        stats["beats_chance"] = self.verdict.beats_chance
         stats |= {name: row[name].iloc[0] for name in STATS if name in row}
         if self.holdouts:
             stats |= self.holdouts[classes].add_to(contents)
@@ -173,7 +183,7 @@ class ClassFits:
             # Memberships depend on the covariates, so only the model can test those.
             for name, p_value in own.covariate_p_values(self.covariates).items():
                 tests.loc[tests["variable"] == name, ["chi_square", "p_value"]] = np.nan, p_value
-            tables["profile_tests"] = tests
+            tables["profile_tests"] = with_adjusted_p(tests)
         ids = pd.Index(self.ids["respondent"])
         return tables | {
             "memberships": own.memberships(ids),

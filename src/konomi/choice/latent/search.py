@@ -155,7 +155,7 @@ class Search:
         batch = min(ROUND, -(-ROUND * planned // FIRST_STARTS))
         while (done := len(found.values)) < planned * (1 + LONGEST * effort):
             leaders, top = _distinct(found.values), found.values.max()
-            rivals = np.count_nonzero(found.values[leaders] > top - NEAR)
+            rivals = int((found.values[leaders] > top - NEAR).sum())
             first_reached = int(np.argmax(found.values > top - SAME_MAXIMUM))
             if done - max(first_reached, planned) >= min(batch * rivals, planned * effort):
                 break

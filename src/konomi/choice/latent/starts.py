@@ -36,8 +36,8 @@ class Starts:
         membership[:, 0] = log_softmax(membership[:, 0])
         looseness = 1 / np.sqrt(len(self.mixture.likelihood.weights) * np.exp(membership[:, 0]) + 3)
         noise = self._noise(random, classes)
-        spared = random.choice(classes, p=looseness / looseness.sum())
-        other = (spared + random.integers(1, classes)) % classes
+        spared = int(random.choice(classes, p=looseness / looseness.sum()))
+        other = (spared + int(random.integers(1, classes))) % classes
         match number % 4:
             case 0:  # shake every class, the small ones most
                 betas += random.uniform(1, 4) * looseness[:, None] * noise
