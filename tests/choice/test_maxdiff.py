@@ -59,7 +59,7 @@ def test_scores_total_100_and_do_not_depend_on_the_reference(options):
     assert ((scores["low"] < scores["score"]) & (scores["score"] < scores["high"])).all()
     assert np.corrcoef(scores["utility"], TRUTH.mean(axis=0))[0, 1] > 0.99
     flipped = by_item(ko.maxdiff(SETS.eval("item = 9 - item"), **options))["score"][::-1]
-    assert list(flipped) == pytest.approx(list(scores["score"]), abs=1e-3 if options else 0.15)
+    assert list(flipped) == pytest.approx(list(scores["score"]), abs=1e-3 if options else 0.3)
 
 
 def test_hierarchical_bayes_recovers_each_person_and_flags_guessers():
@@ -242,3 +242,22 @@ BLANK, BEST = (int(np.argmax(SETS["value"] == mark)) for mark in (0, 1))
 def test_bad_input_is_named(frame, options, fragment):
     with refused(fragment):
         pooled(frame, **options)
+
+
+def test_the_first_of_equal_items_is_not_called_a_winner():
+    frame = best_worst(200, items=8, spread=0)[0]
+    # Each person's items get new names, of which the best three are dealt at random.
+    names = np.tile(np.arange(1, 9), (200, 1))
+    names[:, 5:] = np.random.default_rng(0).permuted(names[:, 5:], axis=1)
+    tied = ko.maxdiff(
+        frame.assign(item=names[frame["respondent"] - 1, frame["item"] - 1]), method="counts"
+    )
+    first, expected = tied.notes_of("finding")[:2]
+    assert (first.message.id, tied.stats["beats_chance"]) == ("maxdiff.joint_lead", True)
+    assert "In a new sample" in str(expected)
+    names = np.random.default_rng(0).permuted(names, axis=1)
+    alike = ko.maxdiff(
+        frame.assign(item=names[frame["respondent"] - 1, frame["item"] - 1]), method="counts"
+    )
+    assert [note.message.id for note in alike.notes_of("finding")] == ["maxdiff.nothing_clear"]
+    assert alike.stats["beats_chance"] is False

@@ -11,7 +11,7 @@ from konomi.choice.bayes.analysis import Iterations
 from konomi.choice.bayes.fit import MAX_ITERATIONS, Settings
 from konomi.choice.holdout import report_holdout
 from konomi.choice.latent.analysis import MOST_CLASSES
-from konomi.choice.maxdiff import methods
+from konomi.choice.maxdiff import findings, methods
 from konomi.choice.maxdiff.scores import Items
 from konomi.choice.read import ChoiceData
 from konomi.core.analysis import analysis
@@ -30,7 +30,7 @@ from konomi.core.options import (
     one_of,
     whole_number,
 )
-from konomi.core.result import Contents, Note, Result, View, finding, reading
+from konomi.core.result import Contents, Result, View, finding, reading
 from konomi.core.tags import stored
 from konomi.numerics.inference import SIGNIFICANCE, Interval
 
@@ -87,12 +87,15 @@ def maxdiff(
         )
         found = methods.by_hierarchy(items, own, settings)
 
-    _add_scores(contents, items, found)
+    verdict = _add_scores(contents, items, found)
     stats = {**data.counts, "rows": int(items.tallies[0].sum()), "items": len(items.names)}
+    stats["beats_chance"] = verdict or found.has_segments
     stats = (
         found.stats | stats | (report_holdout(data, found.tastes, contents) if found.tastes else {})
     )
     contents.notes.append(reading(f"maxdiff.{method.replace('-', '_')}", size=items.set_size))
+    if found.has_segments and not verdict:  # opposite tastes cancel, so the segments are the news
+        contents.notes[:0], own.notes = own.notes, []
     contents.extend(own)
     return MaxDiffResult(
         title=found.titled(say("maxdiff.title")),
@@ -104,7 +107,8 @@ def maxdiff(
     )
 
 
-def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> None:
+def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> bool:
+    """Returns whether items differ from each other, or from the threshold, beyond chance."""
     count = len(items.names)
     scores, draws = found.average(items.scores)
     scores, interval = 100 * scores / scores.sum(), Interval.of_draws(draws)
@@ -113,8 +117,8 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> N
         {
             "item": items.names,
             "score": scores,
-            "low": interval.low,
-            "high": interval.high,
+            "low": interval.low.clip(min=0),
+            "high": interval.high.clip(max=100),
             "utility": utilities[:count],
             "std_error": utility_draws.std(axis=0)[:count],
         }
@@ -125,7 +129,9 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> N
         )[0]
     order = np.argsort(-scores, kind="stable")
     table = table.take(order).reset_index(drop=True)
-    contents.notes += _findings(table, draws[:, order])
+    level = SIGNIFICANCE / (1 + items.anchored)  # the threshold is a second chance of a claim
+    differ = items.differ_p() < level
+    contents.notes += findings.order_findings(table, draws[:, order], differ)
     title, caption = say("maxdiff.scores"), say("maxdiff.scores_caption", average=100 / count)
     series = Series.with_intervals(title, table["score"], table["low"], table["high"])
     labels = tuple(table["item"])
@@ -135,8 +141,9 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> N
     contents.add_table(
         "scores", table, View(title, place="summary", styles={"low": "1f", "high": "1f"})
     )
-    if items.anchored:
-        _add_anchored(contents, items, found)
+    if items.anchored and _add_anchored(contents, items, found, level) and not differ:
+        contents.notes.insert(0, contents.notes.pop())
+        differ = True
 
     counts = items.counts().take(order).reset_index(drop=True)
     title, caption = say("maxdiff.counts_title"), say("maxdiff.counts_caption")
@@ -148,28 +155,10 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> N
         title=title, caption=caption, labels=labels, series=(*sides,), style="0%"
     )
     contents.add_table("counts", counts, View(title, say("maxdiff.net_caption"), "summary"))
+    return differ
 
 
-def _findings(table: pd.DataFrame, draws: Floats) -> list[Note]:
-    names, scores = list(table["item"]), table["score"].to_numpy()
-    tied = np.flatnonzero((draws[:, :1] > draws[:, 1:]).mean(axis=0) < 1 - SIGNIFICANCE / 2) + 1
-    if len(tied) == len(names) - 1:
-        return [finding("maxdiff.nothing_clear")]
-    leader = {"item": names[0], "score": scores[0], "times": scores[0] * len(names) / 100}
-    notes = [
-        finding("maxdiff.joint_lead", **leader, tied=[names[at] for at in tied])
-        if len(tied)
-        else finding("maxdiff.wins", **leader, second=names[1], second_score=scores[1])
-    ]
-    average = 100 / len(names)
-    for kind, clear in (("above", table["low"] > average), ("below", table["high"] < average)):
-        if clear.any():
-            listed = list(table["item"][clear])[:: 1 if kind == "above" else -1]
-            notes.append(finding(f"maxdiff.{kind}", items=listed, total=scores[clear].sum()))
-    return notes
-
-
-def _add_anchored(contents: Contents, items: Items, found: methods.Estimated) -> None:
+def _add_anchored(contents: Contents, items: Items, found: methods.Estimated, level: float) -> bool:
     scores, draws = found.average(items.anchored_scores)
     gaps = found.average(lambda utilities: utilities[..., :-1] - utilities[..., -1:])
     interval, above = Interval.of_draws(draws), Interval.of_draws(gaps[1])
@@ -186,8 +175,9 @@ def _add_anchored(contents: Contents, items: Items, found: methods.Estimated) ->
     if found.has_people:
         table["above_anchor"] = found.average(lambda u: u[..., :-1] > u[..., -1:])[0]
     order = np.argsort(-scores, kind="stable")
-    passing = [items.names[at] for at in order if above.low[at] > 0]
-    failing = int((above.high < 0).sum())
+    clear = findings.adjusted_p_values(gaps[0], gaps[1]) < level
+    passing = [items.names[at] for at in order if clear[at] and gaps[0][at] > 0]
+    failing = int((clear & (gaps[0] < 0)).sum())
     contents.notes.append(
         finding(
             "maxdiff.passing" if passing else "maxdiff.none_passing",
@@ -205,3 +195,4 @@ def _add_anchored(contents: Contents, items: Items, found: methods.Estimated) ->
     contents.add_table(
         "anchored", table, View(title, caption, "summary", styles={"low": "0f", "high": "0f"})
     )
+    return bool(clear.any())

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 from konomi.choice.bayes.fit import Settings, fit_bayes
 from konomi.choice.individuals import add_individual_table
 from konomi.choice.latent import analysis as latent
 from konomi.choice.latent.figures import class_names
-from konomi.choice.latent.findings import count_findings
+from konomi.choice.latent.findings import count_findings, is_quotable
 from konomi.choice.latent.tables import ClassTables
 from konomi.choice.logit import logit
 from konomi.choice.maxdiff.scores import Items
@@ -21,7 +22,7 @@ from konomi.core.figures import HeatMap, Series, values_of
 from konomi.core.messages import Message, say
 from konomi.core.parallel import each
 from konomi.core.result import Contents, Note, Result, View, finding
-from konomi.numerics.inference import Estimate
+from konomi.numerics.inference import SIGNIFICANCE, Estimate
 
 # Takes centred utilities along the last axis, and gives a number for each item.
 Measure = Callable[[Any], Floats]
@@ -33,6 +34,7 @@ class Estimated(NamedTuple):
     tastes: Tastes | None
     stats: dict[str, Any]
     titled: Callable[[Message], Message] = lambda title: title
+    has_segments: bool = False
     has_people: bool = False  # whether tastes differ, so that shares of people mean something
 
 
@@ -50,7 +52,11 @@ def resampled_means(values: Floats, weights: Floats, seed: int) -> Floats:
             * weights
         )
         found.append(shares @ values[:, draw] / shares.sum(axis=1, keepdims=True))
-    return np.concatenate(found)
+    draws, effective = np.concatenate(found), max(weights.sum() ** 2 / (weights @ weights), 2)
+    # With few people the bootstrap is too narrow, as the normal is beside Student's t.
+    end = 1 - SIGNIFICANCE / 2
+    widening = np.sqrt((effective + 1) / (effective - 1)) * stdtrit(effective - 1, end) / ndtri(end)
+    return np.asarray(draws.mean(axis=0) + widening * (draws - draws.mean(axis=0)))
 
 
 def by_counts(items: Items, seed: int) -> Estimated:
@@ -107,15 +113,19 @@ def by_classes(items: Items, contents: Contents, **options: Any) -> Estimated:
 
     scores = items.scores(own)
     order, title = np.argsort(-solution.shares @ scores, kind="stable"), say("maxdiff.class_scores")
-    contents.notes += count_findings(fit.fits.selection, shown)
-    for number, (share, row) in enumerate(zip(solution.shares, scores, strict=True), 1):
+    verdict = fit.fits.verdict
+    contents.notes += count_findings(fit.fits.selection, verdict, shown)
+    for index in np.flatnonzero(is_quotable(solution) & verdict.stands_out(shown)):
+        number, share, row = index + 1, solution.shares[index], scores[index]
         top = [
             say("maxdiff.scored", item=names[at], score=row[at])
             for at in np.argsort(-row, kind="stable")[:3]
         ]
         contents.notes.append(finding("maxdiff.class", number=number, share=share, items=top))
     contents.notes += _notes(
-        fit, "latent", "profile_share profile_mean no_profile small fewer_classes starts"
+        fit,
+        "latent",
+        "profile_share profile_mean profile_differs no_profile small fewer_classes starts adjusted",
     )
     contents.figures["class_scores"] = HeatMap(
         title=title,
@@ -153,6 +163,7 @@ def by_classes(items: Items, contents: Contents, **options: Any) -> Estimated:
         ),
         solution.own_tastes,
         {name: value for name, value in fit.stats.items() if not name.startswith("holdout")},
+        has_segments=verdict.beats_chance,
         has_people=shown > 1,
     )
 

@@ -11,6 +11,7 @@ from scipy.special import expit
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.read import ChoiceData
 from konomi.core.arrays import Floats
+from konomi.numerics.chance import score_p
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,14 @@ class Items:
                 "net": (best - worst) / (weights @ self.tallies[0]),
             }
         )
+
+    def differ_p(self) -> float:
+        """The test that items are alike on average. It rests on no model, so methods agree."""
+        shown, best, worst = self.tallies
+        net = best - worst
+        net -= shown * (net.sum(axis=1) / shown.sum(axis=1).clip(min=1))[:, None]  # if no worst
+        weights = self.data.people.weights
+        return score_p(net * weights[:, None] / np.sqrt(weights @ shown))
 
     def scores(self, utilities: Any) -> Floats:
         """From centred utilities along the last axis: the chance of beating a - 1 average items."""
