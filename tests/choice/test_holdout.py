@@ -4,6 +4,7 @@ import pytest
 
 import konomi as ko
 from tests.support import (
+    answered,
     choices,
     offers,
     ranks,
@@ -111,3 +112,12 @@ def test_a_comparison_finds_the_model_that_made_the_data():
     alike = ko.compare(with_fixed_task(600), models="logit,mixed-logit", holdout_tasks="fixed")
     assert "no clear difference" in text_of(alike)
     assert len(alike.tables["holdout_shares"]) == 6
+
+
+def test_no_model_is_best_on_random_choices():
+    frame = offers(100)
+    noise = answered(frame, 0 * frame["price"])
+    found = ko.compare(noise, models="logit,latent-class", classes=2)
+    assert found.stats["beats_chance"] is False
+    assert [note.message.id for note in found.notes_of("finding")] == ["holdout.none_predicts"]
+    assert "does not clearly beat guessing" in text_of(ko.logit(noise, holdout=2))

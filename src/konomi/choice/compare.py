@@ -1,5 +1,6 @@
 """`compare`: several choice models, judged on the same held-out tasks."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from konomi import catalogue
-from konomi.choice.holdout import Holdout, judge
+from konomi.choice.holdout import Holdout, judge, means
 from konomi.choice.read import ChoiceData, read_choices
 from konomi.core.analysis import analysis
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series
 from konomi.core.messages import Message, say
@@ -47,12 +49,14 @@ def compare(
         if fit.stats.get("converged") is False:
             contents.notes.append(caution("holdout.not_converged", model=_named(name)))
     table = pd.DataFrame(rows).drop(columns="holdout_tasks").astype({"classes": "Int64"})
-    hits, fits = (_means(list(tested.values()), column) for column in ("hits", "log_likelihood"))
+    people = [own.people for own in tested.values()]
+    hits, fits = (means(people, [column]) for column in ("hits", "log_likelihood"))
     found = hits.each()
     table.insert(3, "low", found.low.clip(0, 1))
     table.insert(4, "high", found.high.clip(0, 1))
     names, best = list(tested), int(fits.values.argmax())
-    contents.notes += _findings(names, hits, fits, tested[names[best]])
+    sentences, verdict = _findings(tested, hits.values, fits)
+    contents.notes += sentences
     title, caption = say("holdout.comparison"), say("holdout.comparison_caption")
     view = View(title, caption, "summary", styles={"low": "1%", "high": "1%"})
     contents.add_table("models", table, view)
@@ -67,7 +71,12 @@ def compare(
         shares = pd.concat({name: own.shares for name, own in tested.items()}, names=["model"])
         view = View(say("holdout.shares"), say("holdout.shares_caption"))
         contents.add_table("holdout_shares", shares.reset_index(0).reset_index(drop=True), view)
-    stats = {**data.counts, "model": names[best], **tested[names[best]].stats}
+    stats = {
+        **data.counts,
+        "model": names[best],
+        "beats_chance": verdict,
+        **tested[names[best]].stats,
+    }
     return Result(title=say("holdout.title"), stats=stats, **contents.fields(data.notes))
 
 
@@ -75,32 +84,28 @@ def _named(model: str) -> Message:
     return say(f"status.{model}")
 
 
-def _means(tested: list[Holdout], column: str) -> Estimate:
-    """Each model's mean for one task. Respondents are the units, the same for all models."""
-    people, means = tested[0].people, np.array([own.mean(column) for own in tested])
-    weights, tasks = people["weight"].to_numpy(), people["tasks"].to_numpy()
-    sums = np.column_stack([own.people[column] for own in tested])
-    parts = (sums - np.outer(tasks, means)) * (weights / (weights @ tasks))[:, None]
-    df = max(len(people) - 1, 1)
-    return Estimate(means, parts.T @ parts * len(people) / df, df)
+def _findings(tested: dict[str, Holdout], hits: Floats, fits: Estimate) -> tuple[list[Note], bool]:
+    """The sentences, and whether a richer model clearly beats both the simplest and guessing.
 
-
-def _findings(names: list[str], hits: Estimate, fits: Estimate, winner: Holdout) -> list[Note]:
-    """The likelihood decides, since it also rewards being rightly sure."""
-    order, identity = np.argsort(-fits.values, kind="stable"), np.eye(len(names))
-    best, others = order[0], order[1:]
-    rates = {"hits": hits.values[best], "chance": winner.mean("chance")}
-    notes = [
-        finding(
-            "holdout.best", model=_named(names[best]), tasks=winner.stats["holdout_tasks"], **rates
-        )
-    ]
+    The likelihood decides, since it also rewards being rightly sure.
+    """
+    names, identity = list(map(_named, tested)), np.eye(len(tested))
+    best, *others = np.argsort(-fits.values, kind="stable")
+    winner = list(tested.values())[best]
+    facts = {"tasks": winner.stats["holdout_tasks"], "chance": winner.mean("chance")}
+    facts |= {"model": names[best], "hits": hits[best]}
+    if not winner.beats_guessing:
+        return [finding("holdout.none_predicts", **facts)], False
     gaps = fits.of(identity[best] - identity[others])
-    for other, gap, p_value in zip(others, gaps.estimate, gaps.p_value, strict=True):
+    # Any pair might have been the best and another.
+    adjusted = np.minimum(gaps.p_value * math.comb(len(names), 2), 1)
+    notes, worse = [], set()
+    for other, gap, p_value in zip(others, gaps.estimate, adjusted, strict=True):
         kind = "same" if gap < NEGLIGIBLE else "worse" if p_value < SIGNIFICANCE else "as_good"
-        notes.append(
-            finding(
-                f"holdout.{kind}", model=_named(names[other]), hits=hits.values[other], p=p_value
-            )
-        )
-    return notes
+        notes.append(finding(f"holdout.{kind}", model=names[other], hits=hits[other], p=p_value))
+        worse |= {other} if kind == "worse" else set()
+    kind = "best" if len(worse) == len(others) else "joint_best"
+    headline = [finding(f"holdout.{kind}", **facts)]
+    if 0 not in worse:
+        headline.insert(0, finding("holdout.simplest", model=names[0]))
+    return headline + notes, 0 in worse

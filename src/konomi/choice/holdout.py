@@ -1,6 +1,6 @@
 """How well a fit predicts the tasks that were held out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from konomi.core.parallel import each
 from konomi.core.result import Contents, View, finding
 from konomi.core.tags import stored
 from konomi.data.values import label
+from konomi.numerics.inference import Estimate
 
 MOST_BARS = 40
 
@@ -36,6 +37,11 @@ class Holdout:
         return float(np.divide(*self.people["weight"] @ self.people[[column, "tasks"]]))
 
     @property
+    def beats_guessing(self) -> bool:
+        lead = means([self.people], ["hits", "chance"]).of(np.array([1.0, -1.0]))
+        return bool(lead.low > 0)
+
+    @property
     def stats(self) -> dict[str, Any]:
         errors = (self.shares["predicted_share"] - self.shares["actual_share"]).abs()
         return {
@@ -49,7 +55,8 @@ class Holdout:
         """Add the finding and the shares, and return the stats."""
         stats, shares = self.stats, self.shares
         rates = {"hits": self.mean("hits"), "chance": self.mean("chance")}
-        contents.notes.append(finding("holdout.hits", tasks=stats["holdout_tasks"], **rates))
+        kind = "hits" if self.beats_guessing else "guessing"
+        contents.notes.append(finding(f"holdout.{kind}", tasks=stats["holdout_tasks"], **rates))
         if len(shares):
             contents.notes.append(finding("holdout.error", points=100 * stats["holdout_mae"]))
             title, caption = say("holdout.shares"), say("holdout.shares_caption")
@@ -66,6 +73,17 @@ class Holdout:
                 style="1%",
             )
         return stats
+
+
+def means(people: Sequence[pd.DataFrame], columns: Sequence[str]) -> Estimate:
+    """The mean for one task of each column, in each model's table of the same respondents."""
+    weights, tasks = people[0]["weight"].to_numpy(), people[0]["tasks"].to_numpy()
+    sums = np.hstack([own[list(columns)] for own in people])
+    found, loads = weights @ sums / (weights @ tasks), weights * tasks
+    parts = (sums - np.outer(tasks, found)) * (weights / loads.sum())[:, None]
+    effective = loads.sum() ** 2 / (loads @ loads)
+    df = max(effective - 1, 1)
+    return Estimate(found, parts.T @ parts * effective / df, df)
 
 
 def report_holdout(data: Choices, tastes: Tastes, contents: Contents) -> dict[str, Any]:
