@@ -1,16 +1,20 @@
 """`mixed_logit`: how tastes are distributed, and where each respondent stands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 
+from konomi.choice.coding import Coding
+from konomi.choice.constraints import signs_asked_for
+from konomi.choice.evidence import Evidence
 from konomi.choice.holdout import report_holdout
 from konomi.choice.individuals import IndividualResult, Respondents, draws_to_keep
+from konomi.choice.latent.criterion import adjusted_bic
 from konomi.choice.likelihood import Likelihood
-from konomi.choice.logit_fit import fit_logit
+from konomi.choice.logit_fit import LogitFit, fit_logit
 from konomi.choice.mixed.fit import ENOUGH_ACCURACY, MixedFit, fit_mixed
 from konomi.choice.mixed.model import MixedModel
 from konomi.choice.mixed.specification import specify
@@ -40,7 +44,7 @@ from konomi.core.options import (
 from konomi.core.progress import progress
 from konomi.core.result import Contents, View, caution, finding, reading
 from konomi.core.tags import stored
-from konomi.numerics.inference import Estimate, information_criteria
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, information_criteria
 from konomi.numerics.sobol import balanced_points
 from konomi.numerics.uncertainty import Uncertainty, uncertainty
 
@@ -121,9 +125,14 @@ def mixed_logit(
         respondents = Respondents.of(data, *fit.simulation.individuals(fit.point, kept))
 
     errors = uncertainty(
-        fit.point, fit.covariance, fit.at.scatter, len(data.people), contents.notes
+        fit.point,
+        fit.covariance,
+        fit.at.scatter,
+        len(data.people),
+        contents.notes,
+        loads=likelihood.loads(),
     )
-    stats = {
+    stats: dict[str, Any] = {
         **data.counts,
         "parameters": model.parameters,
         "log_likelihood": fit.log_likelihood,
@@ -136,13 +145,14 @@ def mixed_logit(
         "starts": starts,
         "reached_best": fit.reached,
     }
-    stats |= _population(model, errors, worths, respondents, seed).add_to(contents, price)
+    signed = signs_asked_for(coding, positive, negative, [money.attribute.name] if money else [])
+    evidence = _where_varying(Evidence.of(likelihood, pooled, coding, signed), model, coding)
+    stats |= _population(model, errors, worths, respondents, evidence, seed).add_to(contents, price)
     _add_own_parameters(contents, model, errors.trusted, worths, money)
     if correlated:
         add_correlations(contents, worths, model.moments(fit.point)[1])
-    pooled_bic = information_criteria(pooled.at.log_likelihood, coding.size, data.counts)["bic"]
-    kind = "differ" if stats["bic"] < pooled_bic else "alike"
-    contents.notes.append(finding(f"mixed.{kind}", gap=abs(pooled_bic - stats["bic"])))
+    stats["tastes_differ"] = _add_whether_tastes_differ(contents, data, pooled, fit, model)
+    stats["beats_chance"] |= stats["tastes_differ"]
     _add_cautions(contents, fit, starts, one_task_each=likelihood.stages == len(data.people))
     stats |= report_holdout(data, respondents.tastes, contents)
     respondents.add_to(contents, worths)
@@ -158,12 +168,44 @@ def mixed_logit(
     )
 
 
+def _where_varying(evidence: Evidence, model: MixedModel, coding: Coding) -> Evidence:
+    """The model says nothing of how people differ on an attribute that was held fixed."""
+    p_values = {
+        name: p
+        if np.isin(model.coordinates.of_attribute(coding, name), model.cells[0]).any()
+        else 1
+        for name, p in evidence.differ_p_values.items()
+    }
+    return replace(evidence, differ_p_values=p_values)
+
+
+def _add_whether_tastes_differ(
+    contents: Contents, data: Choices, pooled: LogitFit, fit: MixedFit, model: MixedModel
+) -> bool:
+    """BIC judges the whole model, and may miss a difference on one attribute among many."""
+    gap = adjusted_bic(pooled.at.log_likelihood, data.coding.size, data) - adjusted_bic(
+        fit.log_likelihood, model.parameters, data
+    )
+    table = contents.tables["importance"]
+    names = list(table["attribute"][table["differ_adjusted_p_value"] < SIGNIFICANCE])
+    kind = "differ" if gap > 0 else "differ_in" if names else "alike"
+    contents.notes.append(finding(f"mixed.{kind}", gap=abs(gap), names=names))
+    if data.people.weighted:
+        contents.notes.append(reading("mixed.adjusted"))
+    return kind != "alike"
+
+
 def _deviations(contrasts: Floats, covariance: Floats) -> Floats:
     return np.sqrt(((contrasts @ covariance) * contrasts).sum(axis=1).clip(min=0))
 
 
 def _population(
-    model: MixedModel, errors: Uncertainty, worths: PartWorths, people: Respondents, seed: int
+    model: MixedModel,
+    errors: Uncertainty,
+    worths: PartWorths,
+    people: Respondents,
+    evidence: Evidence,
+    seed: int,
 ) -> Population:
     reported, point = Reported.of(worths), errors.trusted.values
     contrasts = reported.contrasts
@@ -185,6 +227,7 @@ def _population(
         sample=model.coefficients(point, balanced_points(SAMPLE, model.dimensions)),
         individuals=people.means,
         weights=people.weights,
+        evidence=evidence,
         details={
             "std_error": ordinary.through(means).of(contrasts).std_error,
             "deviation_std_error": ordinary.through(deviations).each().std_error,
