@@ -374,3 +374,24 @@ def test_with_no_versions_each_respondent_s_tasks_are_one():
         ko.check_design(shown).to_dict()["tables"]
         == ko.check_design(as_versions).to_dict()["tables"]
     )
+
+
+def test_the_advised_sample_has_its_power_when_tastes_differ():
+    made = ko.design(factors(2, 3), kind="choice", versions=1, tasks=12, effect=0.5)
+    people, random = made.stats["respondents_advised"], np.random.default_rng(0)
+    assert people > 1.5 * made.stats["respondents_needed"]
+    codes = made.tables["design"].iloc[:, -2:].to_numpy(int).reshape(12, 3, 2) - 1
+    worths = random.normal(0, 0.5, (400, people, 5)) + random.normal(0, 0.5, (400, 1, 5)) * [
+        1,
+        1,
+        0,
+        0,
+        0,
+    ]
+    worths[..., 2:4] += [-0.25, 0.25]
+    utility = worths[..., codes[..., 0]] + worths[..., 2 + codes[..., 1]]
+    chosen = (utility + random.gumbel(size=utility.shape)).argmax(axis=-1)
+    level = codes[np.arange(12), chosen, 1]
+    net = (level == 1).sum(axis=-1) - (level == 0).sum(axis=-1)
+    power = np.mean(net.mean(axis=1) / net.std(axis=1, ddof=1) * np.sqrt(people) > 2)
+    assert power == pytest.approx(0.8, abs=0.08)

@@ -16,6 +16,8 @@ from konomi.core.arrays import Floats, Ints
 from konomi.numerics.inference import cramers_v
 from konomi.numerics.linear import dependent_columns
 
+MOST_WORK = 5e7  # in multiplications, for the information among people
+
 
 def least_equal_pairs(sizes: Ints, concepts: int) -> Floats:
     """The share of a task's pairs that must share a level, when there are too few to go round."""
@@ -79,14 +81,29 @@ class Plan:
         """On the part-worths, from one respondent, with the mean or the None constant allowed
         for.
         """
+        return self._information_at(self.priors if with_priors else None, with_none)
+
+    def information_among(self, spread: float) -> Floats:
+        """The mean information from people whose part-worths differ by this much.
+
+        Without priors, so do the market's. Either makes choices lopsided, and less telling.
+        """
+        if self.task_start is None:
+            return self.information()
+        people = int(np.clip(MOST_WORK / self._design.size / self._design.shape[1], 4, 200))
+        noise = spread * np.random.default_rng(0).standard_normal((people, self.sizes.sum()))
+        tastes = np.sqrt(2) * noise if self.priors is None else self.priors + noise
+        return np.asarray(sum(self._information_at(own, True) for own in tastes) / people)
+
+    def _information_at(self, worths: Floats | None, with_none: bool) -> Floats:
         design, start = self._design, self.task_start
         if start is None:
             centred = design - design.mean(axis=0)
             return np.asarray(centred.T @ centred / self.versions)
         utility, sizes = np.zeros(len(design)), np.diff(start)
-        if with_priors and self.priors is not None:
+        if worths is not None:
             for own, codes in zip(
-                np.split(self.priors, starts(self.sizes)[1:-1]), self.profiles.T, strict=True
+                np.split(worths, starts(self.sizes)[1:-1]), self.profiles.T, strict=True
             ):
                 utility += np.append(own - own.mean(), 0)[codes]
         odds = np.add.reduceat(np.exp(utility), start[:-1])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
+from konomi.core.arrays import Floats
 from konomi.core.figures import Bars, Lines, Series, values_of
 from konomi.core.messages import say
 from konomi.core.options import RANGE, real_number
@@ -17,6 +18,7 @@ from konomi.designs.plan import Plan
 from konomi.numerics.inference import SIGNIFICANCE
 
 SAMPLE_SIZES, EFFECT, ENOUGH_POWER = (20, 50, 100, 200, 300, 500, 1000), 0.2, 0.8
+USUAL_SPREAD = 0.5  # the standard deviation of a part-worth, between people and between levels
 WEAK, CORRELATED, MOST_BARS = 0.7, 0.4, 80
 SampleSizes = Annotated[Sequence[int], RANGE]
 Effect = Annotated[float, real_number(0.001, 100)]
@@ -37,7 +39,7 @@ def add_quality(
     else:
         contents.notes.append(finding("design.efficiency", efficiency=plan.efficiency))
         stats["d_error"] = np.exp(-np.linalg.slogdet(plan.information())[1] / stats["parameters"])
-        stats["respondents_needed"] = _add_power(contents, plan, sample_sizes, effect)
+        stats |= _add_power(contents, plan, sample_sizes, effect)
     worst = int(spread.argmax())
     uneven = {"name": names[worst], "least": counts[worst].min(), "most": counts[worst].max()}
     contents.notes.append(
@@ -94,14 +96,20 @@ def add_quality(
     return stats
 
 
-def _add_power(contents: Contents, plan: Plan, sample_sizes: Sequence[int], effect: float) -> int:
-    covariance, errors, gaps = np.linalg.inv(plan.information()), [], []
-    for contrasts in plan.level_contrasts:
-        shared = contrasts @ covariance @ contrasts.T
-        errors.append(np.sqrt(shared.diagonal().max()))
-        gaps.append(np.sqrt((shared.diagonal()[:, None] + shared.diagonal() - 2 * shared).max()))
+def _hardest_gaps(plan: Plan, covariance: Floats) -> Floats:
+    """For each attribute, the largest standard error of a gap between two levels."""
+    shared = (own @ covariance @ own.T for own in plan.level_contrasts)
+    return np.sqrt([(own.diagonal()[:, None] + own.diagonal() - 2 * own).max() for own in shared])
+
+
+def _add_power(
+    contents: Contents, plan: Plan, sample_sizes: Sequence[int], effect: float
+) -> dict[str, int]:
+    covariance = np.linalg.inv(plan.information())
+    errors = [np.sqrt((own @ covariance @ own.T).diagonal().max()) for own in plan.level_contrasts]
+    gaps = _hardest_gaps(plan, covariance)
     roots, critical = np.sqrt(sample_sizes), ndtri(1 - SIGNIFICANCE / 2)
-    signal = effect * np.outer(1 / np.array(gaps), roots)
+    signal = effect * np.outer(1 / gaps, roots)
     power = ndtr(signal - critical) + ndtr(-signal - critical)
     table = pd.DataFrame(
         {
@@ -123,13 +131,18 @@ def _add_power(contents: Contents, plan: Plan, sample_sizes: Sequence[int], effe
         View(say("design.power"), caption, across="respondents", cells=("std_error", "power")),
     )
     hardest = int(np.argmax(gaps))
-    name, needed = (
-        list(plan.attributes)[hardest],
-        int(np.ceil(((critical + ndtri(ENOUGH_POWER)) * gaps[hardest] / effect) ** 2)),
+    name = list(plan.attributes)[hardest]
+    # The spread of tastes adds to each person's error, and no design removes it.
+    usual = _hardest_gaps(plan, np.linalg.inv(plan.information_among(USUAL_SPREAD))).max()
+    variances = np.array([gaps[hardest] ** 2, usual**2 + 2 * USUAL_SPREAD**2])
+    needed, advised = map(
+        int, np.ceil(((critical + ndtri(ENOUGH_POWER)) / effect) ** 2 * variances)
     )
-    contents.notes.append(
-        finding("design.needed", count=needed, gap=unit, name=name, power=ENOUGH_POWER)
-    )
+    advised = max(advised, needed)
+    contents.notes += [
+        finding("design.advised", count=advised, gap=unit, power=ENOUGH_POWER, spread=USUAL_SPREAD),
+        finding("design.fewest", count=needed, name=name),
+    ]
     if len(roots) > 1:
         contents.figures["power"] = Lines(
             title=say("design.power_figure", name=name),
@@ -138,7 +151,7 @@ def _add_power(contents: Contents, plan: Plan, sample_sizes: Sequence[int], effe
             series=(Series(name, values_of(power[hardest])),),
             style="0%",
         )
-    return needed
+    return {"respondents_needed": needed, "respondents_advised": advised}
 
 
 def add_set_balance(contents: Contents, plan: Plan) -> None:
