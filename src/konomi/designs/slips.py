@@ -140,8 +140,6 @@ def _add_changes(contents: Contents, changes: list[tuple[str, ...]], unit: str) 
     ]
     which = say(f"design.{unit}", names=list(table["card"].unique()))
     contents.notes.append(finding("design.slips", cards=which, changes=sentences))
-    headings = {"orthogonal_level": say("design.orthogonal_level")}
-    if unit == "rows_named":
-        headings["card"] = say("design.file_row")
+    headings = {"card": say("design.file_row")} if unit == "rows_named" else {}
     view = View(say("design.slips_title"), place="summary", headings=headings)
     contents.add_table("slips", table, view)
