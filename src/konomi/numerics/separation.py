@@ -126,7 +126,7 @@ def _column_order(points: Floats, weights: Floats) -> Ints:
 
 def _thin_repeats(points: Floats, weights: Floats, people: Ints, rows: Ints) -> tuple[Ints, Floats]:
     """As many of each person's `rows` as are worth independent ones, carrying all their weight."""
-    people = np.unique_inverse(people)[1]
+    people = np.unique_inverse(people)[1].astype(np.intp)
     sizes = np.bincount(people)
     if sizes.max() == 1:
         return rows, weights

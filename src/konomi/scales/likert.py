@@ -98,8 +98,7 @@ def _weak_items(whole: Measures, correlations: Floats) -> list[str]:
     fisher = np.arctanh(correlations.clip(-0.999, 0.999))
     error = 1 / np.sqrt(max(effective_rows(whole.values, whole.weights, whole.people) - 3, 1))
     margin = -ndtri(SIGNIFICANCE / len(fisher)) * error
-    usual = max(np.median(fisher), np.arctanh(WEAK_ITEM))
-    is_weak = (correlations < WEAK_ITEM) & (fisher + margin < usual)
+    is_weak = (correlations < WEAK_ITEM) & (fisher + margin < np.median(fisher))
     return list(np.compress(is_weak, whole.names).tolist())
 
 

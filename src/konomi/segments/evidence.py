@@ -57,7 +57,8 @@ def expected_means(sample: Sample, nodes: list[Node], means: Floats) -> Floats:
             kept = max(1 - (by_luck / chi_square) ** 2, 0)
             children = slice(node.child, node.child + 2)
             expected[children] = expected[at] + kept * (means[children] - means[at])
-    return expected
+    # No node is promised more than it showed.
+    return expected.clip(np.minimum(means, means[0]), np.maximum(means, means[0]))
 
 
 def people_in(sample: Sample, leaves: Ints, count: int) -> Ints:

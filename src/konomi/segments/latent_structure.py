@@ -160,10 +160,10 @@ def latent_structure(
     )
     # BIC is slow to see classes in a small sample, so the test decides whether there is only one.
     agrees = (selection["classes"] > 1) == beats_chance
-    chosen = int(selection["bic"][agrees if agrees.any() else ~agrees].idxmin())
+    chosen = int(np.lexsort([selection["bic"], ~agrees])[0])
     scorer = ClassScorer(tuple(own.about for own in items), fits[counts[chosen]].point)
     memberships = scorer.memberships(codes)
-    by_bic = selection["bic"].idxmin() == chosen
+    by_bic = bool(selection["bic"].argmin() == chosen)
     headline = _headline(counts[chosen], beats_chance, len(counts) > 1, by_bic)
     contents.notes.append(finding(f"structure.{headline}", count=counts[chosen]))
     if beats_chance and counts[chosen] > 1:
