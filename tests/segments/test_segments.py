@@ -225,3 +225,9 @@ def test_the_best_segment_is_quoted_at_what_a_new_sample_shows():
         errors.append(best[["mean", "in_new_sample"]].to_numpy(float) - truth[members].mean())
     in_sample, expected = np.mean(errors, axis=0)
     assert abs(expected) < 0.15 and in_sample > 0.5
+
+
+def test_latent_structure_reaches_one_maximum_from_any_seed():
+    """Random starts alone end between -1580.49 and this."""
+    fits = [ko.latent_structure(people()[ITEMS], classes=4, seed=seed) for seed in range(3)]
+    assert [fit.stats["log_likelihood"] for fit in fits] == pytest.approx([-1580.06] * 3, abs=0.02)

@@ -128,6 +128,9 @@ def latent_structure(
                 or best.value - fits[count - 1].value > each_class * np.log(base) / 2
             )
             best = until_repeated(explore, best) if earned and starts is None else best
+            is_thorough = starts is None or starts > FIRST_STARTS
+            if earned and is_thorough and 2 * best.reached < best.starts:
+                best = patterns.improved(best, seed)
             points, values, _ = patterns.climb(best.point[None], FINE)
             fits[count] = best = best._replace(
                 point=points[0][np.argsort(-points[0][:, 0], kind="stable")], value=float(values[0])

@@ -9,9 +9,10 @@ import numpy as np
 from konomi.core.arrays import Floats, Ints
 from konomi.core.parallel import heed_stop
 from konomi.numerics.quasi_newton import Maxima
-from konomi.numerics.starts import Best, best_of
+from konomi.numerics.starts import SAME_MAXIMUM, Best, best_of
 
 MOST_CYCLES, ROUGH, FINE, FLOOR, BLOCK = 2000, 1e-3, 1e-8, 1e-12, 1024
+SHAKES, MOST_ROUNDS, IDLE_ROUNDS = np.linspace(0.05, 0.7, 16), 15, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,3 +121,24 @@ class Patterns:
             )
 
         return best_of(climb, numbers, max(min(40 // classes, -(-len(numbers) // 2)), 1))
+
+    def improved(self, best: Best, seed: int) -> Best:
+        """Climb again from points near the best, until that finds nothing higher.
+
+        Rare answers make many maxima that differ in a few people, and starts seldom hit the top.
+        """
+        random, idle = np.random.default_rng([seed, len(best.point)]), 0
+        overall = self.normalised(self._weighted.sum(axis=0)[None, None])
+        for _ in range(MOST_ROUNDS):
+            shakes = SHAKES[:, None, None]
+            noise = np.exp(random.standard_normal((len(SHAKES), *best.point.shape)))
+            near = self.normalised(((1 - shakes) * best.point + shakes * overall) * noise)
+            points, values, _ = self.climb(near, ROUGH)
+            idle += 1
+            if values.max() > best.value + SAME_MAXIMUM:
+                best, idle = Best(points[values.argmax()], float(values.max()), best.starts, 0), 0
+            reached = best.reached + int((values > best.value - SAME_MAXIMUM).sum())
+            best = best._replace(starts=best.starts + len(SHAKES), reached=reached)
+            if idle == IDLE_ROUNDS:
+                break
+        return best
