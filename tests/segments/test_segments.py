@@ -231,3 +231,11 @@ def test_latent_structure_reaches_one_maximum_from_any_seed():
     """Random starts alone end between -1580.49 and this."""
     fits = [ko.latent_structure(people()[ITEMS], classes=4, seed=seed) for seed in range(3)]
     assert [fit.stats["log_likelihood"] for fit in fits] == pytest.approx([-1580.06] * 3, abs=0.02)
+
+
+def test_a_stray_row_does_not_hide_the_clusters():
+    random = np.random.default_rng(0)
+    rows = 6 * np.eye(3)[np.arange(150) % 3] + random.normal(size=(150, 3))
+    fit = ko.cluster(pd.DataFrame([*rows, [40, 40, 40]], columns=list("abc")), standardise=False)
+    assert list(fit.tables["classes"]["rows"]) == [50, 50, 50, 1]
+    assert "Class 3" in text_of(fit) and "Class 4" not in text_of(fit)

@@ -33,6 +33,7 @@ from konomi.data.table import Table
 from konomi.maps.axes import MOST_MARKS, Axes
 from konomi.numerics import kmeans
 from konomi.numerics.rotation import directions
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.separation import separation
 from konomi.numerics.uncertainty import sums_by
 from konomi.segments.traits import clear_traits, is_quotable
@@ -43,6 +44,7 @@ Method = Annotated[
 ]
 USUAL_COUNTS, MOST_CLUSTERS = range(2, 9), 100
 USUAL_MERGED, MOST_MERGED, MOST_LEAVES, WEAK, DISTINCT = 5000, 15_000, 50, 0.25, 0.3
+STRAY_SHARE = 0.05
 MUCH_WIDER = 0.1  # of a silhouette
 ROWS_PER_PATTERN, MOST_PATTERNS = 3, 1000  # of answers so coarse that most rows tie
 
@@ -138,15 +140,14 @@ def cluster(
     widths = np.array(
         each(lambda labels: kmeans.silhouette(space.rows, labels, space.metric), partitions)
     )
-    merits = np.nan_to_num(widths, nan=-1)
-    if len(counts) > 1 and patterns <= min(size / ROWS_PER_PATTERN, MOST_PATTERNS):
-        merits = _widths_without_rounding(found, space, partitions)
-        later.notes.append(reading("cluster.coarse"))
     # Mahalanobis's distance mixes the columns, whose own shapes the reference needs.
     judged = Distances.of(found, None, True, []) if distance == MAHALANOBIS else space
     beats_chance = separation(judged.rows, weights, found.people, seed).beats_chance
-    # Where there are no clusters, more parts are only worth having if they are much tidier.
-    best = int((merits >= merits.max() - (0 if beats_chance else MUCH_WIDER)).argmax())
+    merits = widths
+    if len(counts) > 1 and patterns <= min(size / ROWS_PER_PATTERN, MOST_PATTERNS):
+        merits = _widths_without_rounding(found, space, partitions)
+        later.notes.append(reading("cluster.coarse"))
+    best = _best_partition(partitions, merits, beats_chance)
     whole = weights @ (space.rows**2).sum(axis=1)
     explained = [
         np.bincount(own, weights) @ (_centres(space.rows, own, weights) ** 2).sum(axis=1) / whole
@@ -188,7 +189,9 @@ def cluster(
             width=widths[best],
         )
     )
-    if beats_chance and widths[best] < WEAK:
+    if _only_cuts_off_strays(labels):
+        contents.notes.append(caution("cluster.only_strays"))
+    elif beats_chance and widths[best] < WEAK:
         contents.notes.append(caution("cluster.overlap", width=widths[best]))
     contents.notes.append(
         reading(
@@ -223,6 +226,20 @@ def cluster(
         scorer=scorer,
         **contents.fields(table.notes),
     )
+
+
+def _only_cuts_off_strays(labels: Ints) -> bool:
+    sizes = np.sort(np.bincount(labels))
+    return bool(sizes[:-1].max(initial=0) < min(FEWEST_QUOTED, STRAY_SHARE * len(labels)))
+
+
+def _best_partition(partitions: list[Ints], widths: Floats, beats_chance: bool) -> int:
+    """A stray row, cut off from all the rest, has the widest silhouette, but it comes last.
+
+    Where there are no clusters, more parts are only worth having if they are much tidier.
+    """
+    merits = np.nan_to_num(widths, nan=-1) - 2 * np.array([*map(_only_cuts_off_strays, partitions)])
+    return int((merits >= merits.max() - (0 if beats_chance else MUCH_WIDER)).argmax())
 
 
 def _widths_without_rounding(found: Measures, space: Distances, partitions: list[Ints]) -> Floats:
