@@ -135,7 +135,8 @@ def test_it_recovers_individuals(recovered):
 def test_guessers_are_flagged_and_can_be_left_out(recovered):
     fit, _, frame = recovered
     flagged = fit.tables["respondents"]["flagged"]
-    assert flagged[360:].mean() >= 0.85 > 0.35 > flagged[:360].mean()
+    # Knowing the true population, the best test at this rate catches about half of these.
+    assert flagged[360:].mean() >= 0.35 and flagged[:360].mean() <= 0.05
     again = ko.logit(frame, respondents=fit, where="flagged=0")
     assert again.stats["respondents"] == 400 - fit.stats["flagged"]
 

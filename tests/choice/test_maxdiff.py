@@ -76,7 +76,7 @@ def test_hierarchical_bayes_recovers_each_person_and_flags_guessers():
     assert list(scores.sum(axis=1)) == pytest.approx([100] * 120)
     assert list(scores.mean()) == pytest.approx(list(by_item(fit)["score"]), abs=1e-3)
     flagged = fit.tables["respondents"]["flagged"]
-    assert flagged[100:].mean() >= 0.8 > 0.25 > flagged[:100].mean()
+    assert flagged[100:].mean() >= 0.6 and flagged[:100].mean() <= 0.05
 
 
 def test_latent_classes_find_opposite_tastes():

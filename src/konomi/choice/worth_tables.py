@@ -42,8 +42,7 @@ class Importance(NamedTuple):
     @classmethod
     def of_draws(cls, shares: Floats, draws: Floats) -> "Importance":
         found = Interval.of_draws(draws)
-        low, high = np.minimum(found.low, shares), np.maximum(found.high, shares)
-        return cls(shares, low.clip(min=0), high.clip(max=1), draws)
+        return cls(shares, np.minimum(found.low, shares), np.maximum(found.high, shares), draws)
 
     @classmethod
     def of_worths(cls, worths: PartWorths, values: Floats, draws: Floats) -> "Importance":
@@ -51,7 +50,7 @@ class Importance(NamedTuple):
 
     @classmethod
     def of_people(cls, mean: Estimate, seed: int) -> "Importance":
-        return cls.of_draws(mean.values, mean.draws(IMPORTANCE_DRAWS, seed))
+        return cls.of_draws(mean.values, mean.draws(IMPORTANCE_DRAWS, seed).clip(0, 1))
 
     def allowing(self, other: "Importance") -> "Importance":
         return self._replace(

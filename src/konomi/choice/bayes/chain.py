@@ -92,7 +92,7 @@ def _tuned(steps: Any, gains: Any, target: float, rate: float) -> Any:
     return np.clip(steps * np.exp(rate * (acceptance - target)), 1e-3, LONGEST_STEP)
 
 
-def _roots(information: Any, covariance: Floats, prior_weight: float = 1) -> Floats:
+def posterior_roots(information: Any, covariance: Floats, prior_weight: float = 1) -> Floats:
     """Roots of the covariance that follows from this information and a normal prior."""
     root = np.linalg.cholesky(covariance)
     whitened = root.T @ (information + information.mT) @ root / 2
@@ -108,7 +108,7 @@ def people_metric(information: Singles, covariance: Floats) -> Singles:
 
     def fill(first: int) -> None:
         some = slice(first, first + together)
-        roots[some] = _roots(groups[some], covariance)[..., *lower].mT
+        roots[some] = posterior_roots(groups[some], covariance)[..., *lower].mT
 
     each(fill, range(0, len(groups), together))
     return roots
@@ -116,7 +116,7 @@ def people_metric(information: Singles, covariance: Floats) -> Singles:
 
 def metric_for(model: Model, information: Singles, covariance: Floats) -> Metric:
     stiffness = 2 * model.prior.degrees
-    population = _roots(information.sum(axis=0, dtype=float), covariance, stiffness)
+    population = posterior_roots(information.sum(axis=0, dtype=float), covariance, stiffness)
     return Metric(people_metric(information, covariance), population)
 
 

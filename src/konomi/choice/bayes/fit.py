@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import bdtrc, ndtr
 
 from konomi.choice.bayes.chain import Chain, Model
-from konomi.choice.bayes.guessers import rlh_cutoffs
+from konomi.choice.bayes.guessers import Crowd, Guessing, Screening
 from konomi.choice.bayes.market import Market, Scale, with_weights
 from konomi.choice.bayes.panel import Lanes
 from konomi.choice.bayes.prior import Prior, as_in_bayesm
@@ -63,7 +63,7 @@ class BayesFit:
     market: Market
     posterior: Posterior
     respondents: Respondents
-    rlh_cutoffs: Floats
+    guessing: Guessing
     evidence: Evidence
     notes: list[Note]
 
@@ -106,18 +106,20 @@ class BayesFit:
         return stats
 
     def _add_fit(self, contents: Contents) -> int:
-        rlh, cutoffs = self.posterior.rlh, self.rlh_cutoffs
-        table = self.respondents.ids.assign(rlh=rlh, rlh_cutoff=cutoffs, flagged=rlh < cutoffs)
+        rlh, (excess, caught) = self.posterior.rlh, self.guessing
+        # The bar on the scale of RLH: the fit that would have made up for the evidence.
+        cutoffs = np.minimum(rlh * np.exp(excess), 1)
+        table = self.respondents.ids.assign(rlh=rlh, rlh_cutoff=cutoffs, flagged=excess > 0)
         contents.add_table(
             "respondents", table, View(say("bayes.fit"), say("bayes.fit_caption"), "appendix")
         )
         flagged = int(table["flagged"].sum())
-        facts = {"count": flagged, "share": flagged / len(table), "cutoff": np.median(cutoffs)}
-        # When guessers fit almost as well as the typical respondent, a flag says little.
-        kind = (
-            "weak_flag" if flagged > 0.3 * len(table) else "flagged" if flagged else "none_flagged"
-        )
-        contents.notes.append(finding(f"bayes.{kind}", **facts))
+        facts = {"count": flagged, "share": flagged / len(table), "caught": caught}
+        # As many flags as careful people would draw are no news.
+        if bdtrc(flagged - 1, len(table), SIGNIFICANCE) < SIGNIFICANCE:
+            contents.notes.append(finding("bayes.guessers", **facts))
+        else:
+            contents.notes.append(reading(f"bayes.{'few' if flagged else 'no'}_flags", **facts))
         return flagged
 
     def _add_effects(self, contents: Contents) -> None:
@@ -216,9 +218,11 @@ def fit_bayes(data: ChoiceData, settings: Settings) -> BayesFit:
             settings.max_iterations,
             advance,
         )
-        means = market.covariates @ posterior.effects.T
-        cutoffs = rlh_cutoffs(
-            data.tasks, likelihood.blocks, scale, means, posterior.noise, settings.seed
+        screening = Screening(
+            data.tasks, lanes, scale, prior, np.random.default_rng([settings.seed, 1])
+        )
+        guessing = screening.guessing(
+            Crowd(market.covariates @ posterior.effects.T, posterior.noise)
         )
     if likelihood.stages == people:
         notes.append(caution("population.one_task_each"))
@@ -231,7 +235,7 @@ def fit_bayes(data: ChoiceData, settings: Settings) -> BayesFit:
         market,
         posterior,
         respondents,
-        cutoffs,
+        guessing,
         evidence,
         notes,
     )

@@ -124,7 +124,7 @@ def _diagnose(draws: Draws, contrasts: Floats) -> tuple[Floats, Floats]:
     return rhat, ess
 
 
-def _warm_up(model: Model, chains: list[Chain], advance: Callable[[float], None]) -> Metric:
+def warmed_up(model: Model, chains: list[Chain], advance: Callable[[float], None]) -> Metric:
     information: Any = 0
     for window, (iterations, tuning) in enumerate(WARM_UP):
         latest = sum(each(lambda chain: chain.individuals.information(), chains)) / len(chains)
@@ -157,7 +157,10 @@ def sample(
     target, done = iterations or min(FIRST_ITERATIONS, cap), 0
     while True:
         if not done:
-            metric, warm_up = _warm_up(model, chains, advance), warm_up + sum(n for n, _ in WARM_UP)
+            metric, warm_up = (
+                warmed_up(model, chains, advance),
+                warm_up + sum(n for n, _ in WARM_UP),
+            )
             records = [
                 Record(chain, market, contrasts, -(-kept // len(chains))) for chain in chains
             ]
