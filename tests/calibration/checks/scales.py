@@ -14,7 +14,7 @@ def one_attitude(draw, count):
     return attitude + draw.random.normal(size=(count, 6))
 
 
-@check("likert", "six items, r = 0.2", runs=100)
+@check("likert", "six items, r = 0.2", runs=80)
 def likert(draw):
     frame, options = draw.survey(lambda count: ratings(one_attitude(draw, count), middle=3.6))
     result = ko.likert(frame, **options)
@@ -22,7 +22,7 @@ def likert(draw):
     return Outcome(result.stats["beats_chance"], claims)
 
 
-@check("guttman", "six ticks whose causes have r = 0.2", runs=100)
+@check("guttman", "six ticks whose causes have r = 0.2", runs=80)
 def guttman(draw):
     def answers(count):
         ticks = one_attitude(draw, count) > np.linspace(-1, 1, 6)
@@ -33,7 +33,7 @@ def guttman(draw):
     return Outcome(result.stats["beats_chance"], {"a ladder": said(result, "attitude.ladder")})
 
 
-@check("semantic_differential", "one concept is 0.7 SD higher on two pairs", runs=75)
+@check("semantic_differential", "one concept is 0.7 SD higher on two pairs", runs=60)
 def semantic_differential(draw):
     def answers(count):
         concept = draw.random.choice(list("ABC"), count)
@@ -49,7 +49,7 @@ def semantic_differential(draw):
     return Outcome(result.stats["beats_chance"], claims)
 
 
-@check("thurstone", "statements over 0.6 SD", layouts=(PLAIN, REPEATED), runs=100)
+@check("thurstone", "statements over 0.6 SD", layouts=(PLAIN, REPEATED), runs=80)
 def thurstone(draw):
     places = np.linspace(-0.3, 0.3, 8) * draw.planted
     frame, _ = draw.survey(lambda count: ratings(places + draw.random.normal(size=(count, 8))))

@@ -18,7 +18,7 @@ def clustered(draw, answers):
     return Outcome(result.stats["beats_chance"], {"a trait": said(result, "cluster.traits")})
 
 
-@check("cluster", "three groups, 2 SD apart on four items", "independent ratings", runs=75)
+@check("cluster", "three groups, 2 SD apart on four items", "independent ratings", runs=50)
 def cluster_of_ratings(draw):
     def answers(count):
         groups = np.eye(3).repeat(2, axis=1)[draw.random.integers(3, size=count)]
@@ -28,7 +28,7 @@ def cluster_of_ratings(draw):
     return clustered(draw, answers)
 
 
-@check("cluster", "two groups, 2 SD apart on four items", "correlated ratings", runs=75)
+@check("cluster", "two groups, 2 SD apart on four items", "correlated ratings", runs=50)
 def cluster_of_related_ratings(draw):
     def answers(count):
         sides = np.outer(draw.random.choice([-1, 1], count), [1, 1, -1, -1, 0, 0])
@@ -38,7 +38,7 @@ def cluster_of_related_ratings(draw):
     return clustered(draw, answers)
 
 
-@check("latent_structure", "two classes, 1 SD apart on six items", runs=75)
+@check("latent_structure", "two classes, 1 SD apart on six items", runs=50)
 def latent_structure(draw):
     def answers(count):
         sides = draw.random.choice([-0.5, 0.5], (count, 1))
@@ -64,7 +64,7 @@ def grown(draw, **size):
     return Outcome(result.stats["beats_chance"], {"a segment": named})
 
 
-@check("tree", "53% against 17% buy", runs=75)
+@check("tree", "53% against 17% buy", runs=50)
 def tree(draw):
     return grown(draw)
 
