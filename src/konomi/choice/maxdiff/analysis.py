@@ -30,11 +30,12 @@ from konomi.core.options import (
     one_of,
     whole_number,
 )
-from konomi.core.result import Contents, Result, View, finding, reading
+from konomi.core.result import Contents, Result, View, caution, finding, reading
 from konomi.core.tags import stored
 from konomi.numerics.inference import SIGNIFICANCE, Interval
 
 COUNTS, LOGIT, CLASSES, BAYES = METHODS = ("counts", "logit", "latent-class", "hierarchical-bayes")
+FEWEST_TESTED = 6  # five people all agree by chance in 1 sample of 16
 
 
 @stored("maxdiff")
@@ -132,6 +133,8 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> b
     level = SIGNIFICANCE / (1 + items.anchored)  # the threshold is a second chance of a claim
     differ = items.differ_p() < level
     contents.notes += findings.order_findings(table, draws[:, order], differ)
+    if len(items.data.people) < FEWEST_TESTED:
+        contents.notes.append(caution("maxdiff.few_people", least=FEWEST_TESTED))
     title, caption = say("maxdiff.scores"), say("maxdiff.scores_caption", average=100 / count)
     series = Series.with_intervals(title, table["score"], table["low"], table["high"])
     labels = tuple(table["item"])

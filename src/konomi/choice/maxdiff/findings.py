@@ -8,6 +8,8 @@ from konomi.core.arrays import Floats
 from konomi.core.result import Note, finding
 from konomi.numerics.inference import SIGNIFICANCE, holm
 
+LEAST_SHOWN = 0.1  # of a score
+
 
 def _p_values(gaps: Floats, draws: Floats) -> Floats:
     """By the normal curve, since a count of draws could not survive an adjustment."""
@@ -30,10 +32,9 @@ def order_findings(table: pd.DataFrame, draws: Floats, items_differ: bool) -> li
         notes = [finding("maxdiff.wins", **leader, second=names[1], second_score=scores[1])]
     else:
         tied = np.flatnonzero(adjusted_p_values(*leads) >= SIGNIFICANCE) + 1
-        notes = [
-            finding("maxdiff.joint_lead", **leader, tied=[names[at] for at in tied]),
-            finding("maxdiff.expected", item=names[0], score=_expected(scores, draws)),
-        ]
+        notes = [finding("maxdiff.joint_lead", **leader, tied=[names[at] for at in tied])]
+        if scores[0] - (expected := _expected(scores, draws)) > LEAST_SHOWN:
+            notes.append(finding("maxdiff.expected", item=names[0], score=expected))
     average = 100 / len(names)
     clear = adjusted_p_values(scores - average, draws) < SIGNIFICANCE
     for kind, side in (("above", 1), ("below", -1)):
