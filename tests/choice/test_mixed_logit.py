@@ -224,3 +224,10 @@ def test_electricity_does_not_hinge_on_the_draws(shared, seed):
     assert np.abs(gaps / errors).max() < 0.25
     assert fit.stats["log_likelihood"] == pytest.approx(-3879.2, abs=1.5)
     assert [*table["std_error"], *table["deviation_std_error"]] == pytest.approx(errors, rel=0.1)
+
+
+def test_a_fixed_or_signed_attribute_is_not_reported_as_a_discovery():
+    fit = ko.mixed_logit(varied(150)[0], fixed="brand", negative="price")
+    assert "It was held the same for everyone" in text_of(fit)
+    assert "the constraint puts a lower value first" in text_of(fit)
+    assert fit.stats["tastes_differ"] is True

@@ -52,6 +52,7 @@ class Evidence:
     pooled: Estimate
     differ_p_values: Mapping[str, float]  # for each attribute: do people differ on it?
     constrained: Collection[str]  # the attributes on which the model put a sign or an order
+    fixed: Collection[str] = ()  # and those on which it lets nobody differ
 
     @classmethod
     def of(

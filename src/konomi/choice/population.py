@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from konomi.choice.evidence import Evidence, adjusted, effect_contrasts
 from konomi.choice.findings import importance_findings, range_notes
@@ -57,8 +56,8 @@ class Population:
     sample: Any  # coefficients of equally likely people, one a row
     individuals: Floats  # each respondent's expected coefficients
     weights: Floats
+    evidence: Evidence
     details: Mapping[str, Floats] = field(default_factory=dict)
-    evidence: Evidence | None = None
     individual_draws: Singles | None = None  # by respondent, draw of the whole model, coefficient
 
     @property
@@ -80,18 +79,14 @@ class Population:
         return found
 
     def _is_constrained(self, name: str) -> bool:
-        return self.evidence is not None and name in self.evidence.constrained
+        return name in self.evidence.constrained
 
     def _unconstrained_mean(self, name: str) -> Estimate:
         """A constraint makes an effect out of noise, so the pooled logit tests its attribute."""
-        return self.evidence.pooled if self.evidence and self._is_constrained(name) else self.mean
+        return self.evidence.pooled if self._is_constrained(name) else self.mean
 
     def _differ_p(self, name: str) -> float:
-        if self.evidence:
-            return self.evidence.differ_p_values[name]
-        # Near zero it is the variance that is normal, and its ratio to its error is half as large.
-        deviation, error = (part[self.worths.rows[name]] for part in self.deviations[:2])
-        return float(len(error) * ndtr(-deviation / 2 / np.maximum(error, 1e-12)).min())
+        return 1.0 if name in self.evidence.fixed else self.evidence.differ_p_values[name]
 
     @cached_property
     def _p_values(self) -> dict[tuple[str, str], float]:
@@ -139,6 +134,7 @@ class Population:
                 favourites=self.favourites[rows],
                 unconstrained=self._unconstrained_mean(name),
                 is_constrained=self._is_constrained(name),
+                is_fixed=name in self.evidence.fixed,
                 has_effect=p_values[name, "mean"] < SIGNIFICANCE,
                 differs=p_values[name, "differ"] < SIGNIFICANCE,
             )

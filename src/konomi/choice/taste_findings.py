@@ -22,6 +22,7 @@ class Taste:
     favourites: Floats
     unconstrained: Estimate  # of the mean coefficients
     is_constrained: bool
+    is_fixed: bool  # the same for everyone, by the user's choice
     has_effect: bool  # on average
     differs: bool  # between people
 
@@ -31,17 +32,18 @@ class Taste:
             order = order[self.favourites[order] > 1e-3]
             if len(order) == 1:
                 return self._assumed(int(order[0]))
+        same = "fixed" if self.is_fixed else "alike"
         if not (self.has_effect or self.differs):
-            return finding("population.nothing", name=name)
+            return finding("population.nothing" + "_fixed" * self.is_fixed, name=name)
         rivals = close_rivals(self.unconstrained, self.contrasts, order)
         wins = self.has_effect and not len(rivals)
         # A model gives every taste some spread, so shares of people are quoted only if it is real.
         if self.differs:
             return self._shares(order, rivals, wins)
         if wins or not self.attribute.levels:
-            return finding("population.wins_alike", name=name, best=self._called(order[0]))
+            return finding(f"population.wins_{same}", name=name, best=self._called(order[0]))
         levels = [self.attribute.levels[level] for level in (order[0], *rivals)]
-        return finding("population.tied_alike", name=name, best=levels[0], rivals=levels[1:])
+        return finding(f"population.tied_{same}", name=name, best=levels[0], rivals=levels[1:])
 
     def _side(self, end: int) -> str:
         return (("without", "with") if self.attribute.is_binary else ("lower", "higher"))[end]

@@ -146,7 +146,8 @@ def mixed_logit(
         "reached_best": fit.reached,
     }
     signed = signs_asked_for(coding, positive, negative, [money.attribute.name] if money else [])
-    evidence = _where_varying(Evidence.of(likelihood, pooled, coding, signed), model, coding)
+    evidence = Evidence.of(likelihood, pooled, coding, signed)
+    evidence = replace(evidence, fixed=_held_fixed(model, coding))
     stats |= _population(model, errors, worths, respondents, evidence, seed).add_to(contents, price)
     _add_own_parameters(contents, model, errors.trusted, worths, money)
     if correlated:
@@ -168,15 +169,12 @@ def mixed_logit(
     )
 
 
-def _where_varying(evidence: Evidence, model: MixedModel, coding: Coding) -> Evidence:
-    """The model says nothing of how people differ on an attribute that was held fixed."""
-    p_values = {
-        name: p
-        if np.isin(model.coordinates.of_attribute(coding, name), model.cells[0]).any()
-        else 1
-        for name, p in evidence.differ_p_values.items()
-    }
-    return replace(evidence, differ_p_values=p_values)
+def _held_fixed(model: MixedModel, coding: Coding) -> list[str]:
+    return [
+        name
+        for name in PartWorths.of(coding).rows
+        if not np.isin(model.coordinates.of_attribute(coding, name), model.cells[0]).any()
+    ]
 
 
 def _add_whether_tastes_differ(
