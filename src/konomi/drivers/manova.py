@@ -103,10 +103,9 @@ def _tests_of_term(partial: PartialTests, contrasts: Floats) -> tuple[pd.DataFra
     odds = squares.diagonal() / error.diagonal()
     p_values = fdtrc(df, spare, odds * spare / df)
     if association:
-        together.loc[0, "p_value"] = association.confirmed(together["p_value"][0])
-        p_values = [
-            partial.association(contrasts, slice(at, at + 1)).p_value() for at in range(measures)
-        ]
+        least = together["p_value"].min()
+        together["p_value"] = together["p_value"].clip(partial.confirmed(least, contrasts))
+        p_values = [partial.p_value(contrasts, slice(at, at + 1)) for at in range(measures)]
     alone = {
         "f_value": odds * spare / df,
         "p_value": p_values,

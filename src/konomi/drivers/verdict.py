@@ -11,9 +11,11 @@ from konomi.core.arrays import Bools, Floats
 from konomi.core.messages import Message, say
 from konomi.data.predictors import Sample, Values
 from konomi.drivers.terms import Term, Terms, scatter_of
-from konomi.numerics.chance import Association
+from konomi.numerics.chance import Association, is_plain, needs_confirming
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval, holm
-from konomi.numerics.linear import inverse
+from konomi.numerics.least_squares import fit_linear
+from konomi.numerics.linear import inverse, whitened
+from konomi.numerics.robust import joint_f_test, robust_line
 
 # An overall test misses one driver among many idle variables. A term this clear counts by itself,
 # which adds under one false verdict in a hundred.
@@ -71,9 +73,23 @@ class PartialTests:
         allowed_for = self.x.shape[1] - len(contrasts)
         return Association(part, left, self.sample.weights, self.sample.people, allowed_for)
 
+    def confirmed(self, p_value: float, contrasts: Floats, answers: slice = slice(None)) -> float:
+        """A small p-value, or that from robust errors if larger: a few people may fill a cell."""
+        sample, left = self.sample, self.residuals[:, answers]
+        is_doubtful = needs_confirming(p_value, len(left), self.x.shape[1] * left.shape[1])
+        if is_plain(sample.weights, sample.people) or not is_doubtful:
+            return p_value
+        in_like_units = whitened(left + self.x @ self.slopes[:, answers], sample.weights)
+        fits = (fit_linear(self.x, answer, sample.weights) for answer in in_like_units.T)
+        estimates = [robust_line(self.x, fit, sample.weights, sample.people) for fit in fits]
+        return max(p_value, joint_f_test(estimates, np.pad(contrasts, ((0, 0), (0, 1))))[1])
+
+    def p_value(self, contrasts: Floats, answers: slice = slice(None)) -> float:
+        return self.confirmed(self.association(contrasts, answers).p_value(), contrasts, answers)
+
     def of_terms(self, terms: Terms) -> list[float]:
         unit = np.eye(self.x.shape[1])
-        return [self.association(unit[span]).p_value() for span in terms.spans.values()]
+        return [self.p_value(unit[span]) for span in terms.spans.values()]
 
 
 def quotable_levels(sample: Sample, own: Values) -> Bools:

@@ -4,6 +4,7 @@ Residuals are enlarged by what the fit took out of them (Bell and McCaffrey's CR
 test has its own degrees of freedom, from how many people really bear on it (Satterthwaite's).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -36,26 +37,33 @@ class RobustEstimate(Estimate):
     pull: Floats  # how far a unit of error in each row would move them
     person: Ints
 
-    def _df_of_variances(self, parts: Floats) -> Any:
+    def df_of_variances(self, parts: Floats) -> Any:
         """`parts` has each row's part in some variances, with a column for each."""
         parts = sums_by(parts / parts.sum(axis=0).clip(min=1e-300), self.person)
         effective_people = 1 / (parts**2).sum(axis=0).clip(min=1 / len(parts))
         return np.maximum((effective_people - 1) * self.df / max(len(parts) - 1, 1), 1)
 
     def df_of(self, contrasts: Floats) -> Any:
-        df = self._df_of_variances((self.pull @ np.atleast_2d(contrasts).T) ** 2)
+        df = self.df_of_variances((self.pull @ np.atleast_2d(contrasts).T) ** 2)
         return df if contrasts.ndim > 1 else df[0]
 
     def f_test(self, contrasts: Floats) -> tuple[float, float]:
-        """Box's approximation, which unlike Wald's test inverts no noisy covariance."""
-        pull = self.pull @ contrasts.T
-        whiten = root_inverse(pull.T @ pull + 1e-12 * np.diag((pull**2).sum(axis=0)))
-        contrasts, pull = whiten.T @ contrasts, pull @ whiten
-        noise = np.trace(contrasts @ self.covariance @ contrasts.T)
-        f_value = ((contrasts @ self.values) ** 2).sum() / noise
-        df = _directions(self.influence @ contrasts.T)
-        error_df = self._df_of_variances((pull**2).sum(axis=1, keepdims=True))[0]
-        return float(f_value), float(fdtrc(df, error_df, f_value))
+        return joint_f_test([self], contrasts)
+
+
+def joint_f_test(estimates: Sequence[RobustEstimate], contrasts: Floats) -> tuple[float, float]:
+    """Box's approximation, which unlike Wald's test inverts no noisy covariance.
+
+    The estimates are of one design, each for another of some uncorrelated answers in like units.
+    """
+    pull = estimates[0].pull @ contrasts.T
+    whiten = root_inverse(pull.T @ pull + 1e-12 * np.diag((pull**2).sum(axis=0)))
+    contrasts, pull = whiten.T @ contrasts, pull @ whiten
+    noise = sum(np.trace(contrasts @ one.covariance @ contrasts.T) for one in estimates)
+    f_value = sum(((contrasts @ one.values) ** 2).sum() for one in estimates) / noise
+    df = _directions(np.hstack([one.influence @ contrasts.T for one in estimates]))
+    error_df = estimates[0].df_of_variances((pull**2).sum(axis=1, keepdims=True))[0]
+    return float(f_value), float(fdtrc(df, error_df * len(estimates), f_value))
 
 
 def _directions(influence: Floats) -> float:
