@@ -16,21 +16,23 @@ from konomi.choice.part_worths import PartWorths, as_shares
 from konomi.choice.price import Price, add_willingness_to_pay
 from konomi.choice.result import ChoiceResult, model_fields
 from konomi.choice.tastes import Tastes
-from konomi.choice.utilities import Utilities, one_draw, spaced_draws
-from konomi.choice.worth_tables import IMPORTANCE_DRAWS
+from konomi.choice.utilities import Sample, Utilities, one_draw, spaced_draws
+from konomi.choice.worth_tables import IMPORTANCE_DRAWS, Importance, mean_importance
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Bools, Floats
 from konomi.core.errors import KonomiError
 from konomi.core.messages import LANGUAGES, Message, say
 from konomi.core.options import COLUMN, DEFAULT_SEED, RANGE, Jobs, Seed, one_of
 from konomi.core.result import Contents, Note, View, caution, finding, reading
 from konomi.core.tags import stored
-from konomi.numerics.inference import Estimate
+from konomi.numerics.inference import SIGNIFICANCE, Estimate
 from konomi.ratings import groups
+from konomi.ratings.findings import SIDE_TESTS, add_personal_findings
 from konomi.ratings.options import COUNTS, PAIR, RANK, RATING
-from konomi.ratings.personal import Personal, add_holdouts, fit_personal
-from konomi.ratings.pooled import LEAST_SQUARES, LOGIT, ORDINAL, Pooled, fit_pooled
+from konomi.ratings.personal import Personal, add_holdouts, fit_personal, is_flat_by_chance
+from konomi.ratings.pooled import LEAST_SQUARES, LOGIT, ORDINAL, Pooled, fit_pooled, pairs_differ_p
 from konomi.ratings.read import CardData
+from konomi.ratings.segments import Segments
 
 METHODS = {  # the default first
     RATING: (LEAST_SQUARES, ORDINAL),
@@ -58,6 +60,7 @@ class ConjointResult(ChoiceResult):
     draws: Any
     on_logit_scale: bool
     segments: Floats | None
+    df: float | None = None
 
     def own_tastes(self) -> tuple[pd.Series | None, Tastes]:
         if self.draws is None:
@@ -76,18 +79,26 @@ class ConjointResult(ChoiceResult):
     def utilities(self) -> Utilities:
         if self.draws is None:
             return self.pooled_utilities(
-                Estimate(self.beta, np.nan_to_num(self.covariance)),
+                Estimate(self.beta, np.nan_to_num(self.covariance), self.df or np.inf),
                 on_logit_scale=self.on_logit_scale,
             )
-        flags = {"of_the_sample": True, "on_logit_scale": self.on_logit_scale}
+        # In an order that the answers decide, so that resampling does not depend on the file's.
+        order = np.lexsort([self.sample.weights, *self.draws[:, 0].round(9).T])
+        draws, sample = self.draws[order], self.sample
         return Utilities(
             self.coding,
-            spaced_draws(self.draws),
-            self.sample,
-            one_draw(self.draws),
+            spaced_draws(draws),
+            Sample(
+                sample.ids.take(order).reset_index(drop=True),
+                sample.weights[order],
+                sample.variables.reindex(order).reset_index(drop=True),
+                {name: own[order] for name, own in sample.contexts.items()},
+            ),
+            one_draw(draws),
             self.known,
-            segments=self.segments,
-            **flags,
+            of_the_sample=True,
+            on_logit_scale=self.on_logit_scale,
+            segments=None if self.segments is None else self.segments[order],
         )
 
 
@@ -115,11 +126,18 @@ def conjoint(
     estimate, fields = pooled.estimate, model_fields(choices)
     personal, draws = _individuals(data, pooled, method, contents, seed)
     importance = None if personal is None else _importances(worths, personal)
-    mean_importance = None if importance is None else _mean(importance, weights)
 
     unit = f"{method.replace('-', '_')}_{RANK if data.response == RANK else RATING}"
     effect = head_to_head if method == LOGIT else in_points(say(f"conjoint.unit_{unit}"))
-    add_main_findings(contents, worths, estimate, seed, effect, mean_importance)
+    if personal is None or importance is None or np.isfinite(importance[:, :1]).sum() < 2:
+        mean = None if importance is None else _mean(importance, weights)
+        beats_chance = add_main_findings(contents, worths, estimate, seed, effect, mean)
+        dividing = list[str]()
+    else:
+        headline = Importance.of_people(mean_importance(importance, weights), seed)
+        beats_chance, dividing = add_personal_findings(
+            contents, worths, estimate, effect, headline, personal.differ_p_values
+        )
     if data.are_bare_ratings:
         _say_which_end_is_better(contents, say("layout.higher_is_better"))
     elif data.response == RANK:
@@ -131,6 +149,9 @@ def conjoint(
         View(say("logit.coefficients"), say("logit.coefficients_caption")),
     )
     add_interactions(contents, coding, estimate)
+    if np.isfinite(explained := pooled.stats.get("r_squared", np.nan)):
+        note = finding if beats_chance else reading
+        contents.notes.append(note("conjoint.explains", share=explained))
     _add_method_tables(contents, data, worths, pooled, method)
     if money and np.isfinite(estimate.covariance).all():
         add_willingness_to_pay(
@@ -142,6 +163,7 @@ def conjoint(
         "rows": len(offers.row) if data.response == PAIR else len(offers.product),
         "cards": len(np.unique(offers.alternative.codes[offers.product])),
         "parameters": coding.size,
+        "beats_chance": beats_chance,
         **pooled.stats,
     }
     contents.notes.append(
@@ -151,11 +173,13 @@ def conjoint(
         groups.add_groups(contents, data, worths, method, by)
     if segments and personal is None:
         raise KonomiError("conjoint.no_individuals", "segments")
-    marks = (
-        groups.add_segments(contents, fields["sample"], worths, personal.betas, segments, seed)
-        if personal and segments
-        else None
-    )
+    marks = None
+    if personal and segments:
+        split = Segments.of(fields["sample"], worths, personal.betas, segments, seed)
+        stands_out = split.separation.p_value * (1 if beats_chance else SIDE_TESTS) < SIGNIFICANCE
+        split.add_to(contents, stands_out, people_differ=bool(dividing))
+        stats |= {"beats_chance": beats_chance or stands_out, "segments_beat_chance": stands_out}
+        marks = split.posteriors
     if data.held_out:
         everyone = np.tile(estimate.values, (len(weights), 1)), np.zeros(len(weights))
         betas, intercepts = personal[:2] if personal else everyone
@@ -164,9 +188,8 @@ def conjoint(
         )
         stats |= found
     if personal is not None and importance is not None:
-        stats |= _add_individuals(
-            contents, fields["sample"].ids, worths, personal, importance, weights
-        )
+        flagged = personal.flat & (not is_flat_by_chance(data.fitted, personal.flat))
+        stats |= _add_individuals(contents, fields["sample"], worths, personal, importance, flagged)
     return ConjointResult(
         title=say(f"conjoint.{data.response}_title".replace(COUNTS, RATING)),
         stats=stats,
@@ -177,6 +200,7 @@ def conjoint(
         draws=draws,
         on_logit_scale=data.response == PAIR or (draws is None and method == LOGIT),
         segments=marks,
+        df=estimate.df if 0 < estimate.df < np.inf else None,
     )
 
 
@@ -193,9 +217,12 @@ def _individuals(
                 caution("holdout.not_converged", model=say("status.hierarchical_bayes"))
             )
         nobody = np.zeros(people, bool)
-        return Personal(
-            fit.respondents.means, np.zeros(people), np.full(people, np.nan), nobody, nobody
-        ), fit.respondents.draws
+        differ = pairs_differ_p(data.fitted, data.choices.people.weights)
+        unknown = np.full(people, np.nan)
+        personal = Personal(
+            fit.respondents.means, np.zeros(people), unknown, nobody, nobody, differ
+        )
+        return personal, fit.respondents.draws
     if data.response == PAIR or offers.sizes.max() < 2:
         return None, None
     linear = (
@@ -246,8 +273,6 @@ def _add_summary(contents: Contents) -> None:
 def _add_method_tables(
     contents: Contents, data: CardData, worths: PartWorths, pooled: Pooled, method: str
 ) -> None:
-    if np.isfinite(explained := pooled.stats.get("r_squared", np.nan)):
-        contents.notes.append(finding("conjoint.explains", share=explained))
     if pooled.thresholds is not None:
         table = pd.DataFrame(dict(zip(("up_to", "threshold"), pooled.thresholds, strict=True)))
         contents.add_table(
@@ -288,12 +313,13 @@ def _add_method_tables(
 
 def _add_individuals(
     contents: Contents,
-    ids: pd.DataFrame,
+    sample: Sample,
     worths: PartWorths,
     personal: Personal,
     importance: Floats,
-    weights: Floats,
+    flagged: Bools,
 ) -> dict[str, Any]:
+    ids, weights = sample.ids, sample.weights
     add_individual_table(
         contents,
         ids,
@@ -307,7 +333,7 @@ def _add_individuals(
         contents, ids, "individual_importance", list(worths.rows), importance, "1%"
     )
     status = np.select([personal.flat, personal.shrunk], ["flat", "shrunk"], "ok")
-    table = ids.assign(r_squared=personal.r_squared, flagged=personal.flat, status=status)
+    table = ids.assign(r_squared=personal.r_squared, flagged=flagged, status=status)
     contents.add_table(
         "respondents",
         table,
@@ -315,12 +341,14 @@ def _add_individuals(
     )
     if personal.flat.any():
         contents.notes.append(
-            caution(
+            (caution if flagged.any() else reading)(
                 "conjoint.flat",
                 count=personal.flat.sum(),
                 ids=list(ids["respondent"][personal.flat][:5].astype(str)),
             )
         )
+    if personal.flat.any() and not flagged.any():
+        contents.notes.append(reading("conjoint.flat_by_chance"))
     if personal.shrunk.any():
         contents.notes.append(caution("conjoint.shrunk", count=personal.shrunk.sum()))
     return {

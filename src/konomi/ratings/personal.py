@@ -4,13 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from konomi.choice.coordinates import Coordinates
+from konomi.choice.evidence import effect_contrasts
 from konomi.choice.layouts.offers import ranges
+from konomi.choice.part_worths import PartWorths
 from konomi.choice.utilities import KnownShares
 from konomi.core.arrays import Bools, Floats
 from konomi.core.messages import say
 from konomi.core.result import Contents, View, finding
+from konomi.numerics.inference import SIGNIFICANCE
 from konomi.ratings.read import Scored
 
 PRIOR_CARDS = 1.0  # how many cards' worth of evidence the market's part-worths count for
@@ -23,6 +27,7 @@ class Personal(NamedTuple):
     r_squared: Floats  # NaN where the fit is exact by construction, or there is nothing to explain
     shrunk: Bools  # too few cards were answered to fit the person alone
     flat: Bools
+    differ_p_values: dict[str, float]  # for each attribute, that everyone has the same taste
 
 
 def fit_personal(answers: Scored, pooled: Floats) -> Personal:
@@ -33,8 +38,12 @@ def fit_personal(answers: Scored, pooled: Floats) -> Personal:
         np.zeros((count, coding.size)),
         np.zeros(count),
         np.full(count, np.nan),
-        *np.zeros((2, count), bool),
+        np.zeros(count, bool),
+        np.zeros(count, bool),
+        {},
     )
+    names, every = list(PartWorths.of(coding).rows), effect_contrasts(coding)
+    moments = np.zeros((len(names), 3))
     for size in np.unique(offers.sizes):
         alike = np.flatnonzero(offers.sizes == size)
         for people in np.array_split(alike, -(-len(alike) * size * coding.size // TOGETHER)):
@@ -70,7 +79,50 @@ def fit_personal(answers: Scored, pooled: Floats) -> Personal:
                 flat & (size > 1),
             )
             found.intercepts[people] = y.mean(axis=1) - (x.mean(axis=1) * betas).sum(axis=1)
-    return found
+            spare, alone = size - 1 - coding.size, ~flat & ~shrunk
+            left_over = (residuals if spare > 0 else gaps - centred @ pooled)[alone]
+            for at, name in enumerate(names):
+                of_answers = every[name] @ solvers
+                precision = np.linalg.pinv(of_answers @ of_answers.mT, hermitian=True)
+                departures = (betas[alone] - pooled) @ every[name].T
+                own = np.einsum("pi,pij,pj->p", departures, precision[pattern[alone]], departures)
+                whole = (left_over**2).sum(axis=1) + own * (spare > 0)
+                df = len(every[name])
+                moments[at] += _moments(own, whole, df, spare + df if spare > 0 else size - 1)
+    return found._replace(differ_p_values=dict(zip(names, map(_differ_p, moments), strict=True)))
+
+
+def _moments(own: Floats, whole: Floats, df: int, whole_df: int) -> Floats:
+    """The sum of people's ratios of two sums of squares, and its mean and variance by chance.
+
+    `own` is how far a person departs from the market on one attribute. The rest of `whole` is their
+    residuals; or, where the cards leave none, how far they depart on the other attributes.
+    """
+    is_known = whole > 1e-18
+    if df >= whole_df:
+        return np.zeros(3)
+    mean = df / whole_df
+    variance = mean * (1 - mean) / (whole_df / 2 + 1)  # of the beta distribution
+    ratios = own[is_known] / whole[is_known]
+    return np.array([ratios.sum(), len(ratios) * mean, len(ratios) * variance])
+
+
+def _differ_p(moments: Floats) -> float:
+    total, mean, variance = moments
+    return float(chdtrc(2 * mean**2 / variance, 2 * mean / variance * total)) if variance else 1.0
+
+
+def is_flat_by_chance(answers: Scored, flat: Bools) -> bool:
+    """Whether careful people would often give every card one answer, as with few cards or a coarse
+    scale. Judged by how often the others would, if they drew from their own answers.
+    """
+    sizes = np.bincount(answers.person)
+    if not flat.any() or not (others := ~flat & (sizes > 1)).any():
+        return False
+    counts = pd.DataFrame({"person": answers.person, "score": answers.scores}).value_counts()
+    person = counts.index.get_level_values("person").to_numpy()
+    chances = np.bincount(person, (counts.to_numpy() / sizes[person]) ** sizes[person])
+    return bool(chances[others].mean() > SIGNIFICANCE)
 
 
 def _correlation(first: Floats, second: Floats, weights: Floats) -> float:

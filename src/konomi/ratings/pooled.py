@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from konomi.choice.coding import Coding
+from konomi.choice.evidence import differ_p_values
 from konomi.choice.likelihood import Likelihood
-from konomi.choice.logit_fit import fit_logit, refuse_collinear
+from konomi.choice.logit_fit import fit_logit, pooled_errors, refuse_collinear
 from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
 from konomi.core.result import Note, caution
@@ -14,7 +14,7 @@ from konomi.numerics.inference import Estimate
 from konomi.numerics.least_squares import fit_linear
 from konomi.numerics.linear import inverse
 from konomi.numerics.ordinal import fit_ordinal
-from konomi.numerics.uncertainty import Uncertainty, sums_by, uncertainty
+from konomi.numerics.uncertainty import ClusteredEstimate, Uncertainty, sums_by, uncertainty
 from konomi.ratings.read import Scored
 
 LEAST_SQUARES, ORDINAL, LOGIT = "least-squares", "ordinal-logit", "logit"
@@ -43,26 +43,29 @@ def _centred(answers: Scored, weights: Floats) -> tuple[Floats, Floats]:
 
 def _errors(
     answers: Scored,
-    coding: Coding,
+    by_row: Floats,
     values: Floats,
     ordinary: Floats,
     scores: Any,
     notes: list[Note],
     separated: bool = False,
 ) -> Uncertainty:
-    sums = sums_by(scores, answers.person)
-    found, own = (
-        uncertainty(values, ordinary, sums.T @ sums, len(sums), notes, separated),
-        slice(coding.size),
+    sums, loads = sums_by(scores, answers.person), np.bincount(answers.person, by_row)
+    found = uncertainty(values, ordinary, sums.T @ sums, len(sums), notes, separated, loads)
+    own = slice(answers.tasks.coding.size)
+    trusted = ClusteredEstimate(
+        values[own],
+        found.trusted.covariance[own, own],
+        found.trusted.df,
+        ordinary=ordinary[own, own],
     )
-    trusted = Estimate(values[own], found.trusted.covariance[own, own], found.trusted.df)
     return Uncertainty(found.ordinary[own, own], found.clustered[own, own], trusted)
 
 
 def _least_squares(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
     design, by_row = _centred(answers, weights)
-    fit, coding = fit_linear(design, answers.scores, by_row), answers.tasks.coding
-    errors = _errors(answers, coding, fit.values, fit.covariance, fit.scores, notes)
+    fit = fit_linear(design, answers.scores, by_row)
+    errors = _errors(answers, by_row, fit.values, fit.covariance, fit.scores, notes)
     if len(weights) == 1:
         covariance = errors.ordinary * (1 if fit.spare else np.nan)
         errors = errors._replace(
@@ -83,7 +86,7 @@ def _ordinal(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
     if fit.separated:
         notes.append(caution("conjoint.separated"))
     errors = _errors(
-        answers, coding, fit.values, inverse(fit.information), fit.scores, notes, fit.separated
+        answers, by_row, fit.values, inverse(fit.information), fit.scores, notes, fit.separated
     )
     return Pooled(
         errors, {"log_likelihood": fit.log_likelihood}, (categories[:-1], fit.values[coding.size :])
@@ -95,13 +98,18 @@ def _logit(answers: Scored, weights: Floats, notes: list[Note]) -> Pooled:
     fit = fit_logit(likelihood, coding)
     if fit.separated:
         notes.append(caution("logit.firth", names=fit.runaway_names(coding)))
-    errors = uncertainty(
-        fit.beta, inverse(fit.at.information), fit.at.scatter, len(weights), notes, fit.separated
-    )
+    errors = pooled_errors(likelihood, fit, notes)
     explained = 1 - fit.at.log_likelihood / likelihood.null_log_likelihood()
     return Pooled(
         errors, {"log_likelihood": fit.at.log_likelihood, "mcfadden_r_squared": explained}
     )
+
+
+def pairs_differ_p(answers: Scored, weights: Floats) -> dict[str, float]:
+    """For each attribute, the test that everyone who judged pairs has the same taste."""
+    coding = answers.tasks.coding
+    likelihood = Likelihood.of_tasks(answers.tasks, weights / weights.mean())
+    return differ_p_values(likelihood, fit_logit(likelihood, coding), coding)
 
 
 def fit_pooled(answers: Scored, weights: Floats, method: str, notes: list[Note]) -> Pooled:
