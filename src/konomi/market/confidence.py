@@ -1,4 +1,4 @@
-"""Intervals and tests from the replicates of a market."""
+"""Intervals and tests for shares of a market."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Ints
+from konomi.data.measures import effective_base
 from konomi.numerics.inference import SIGNIFICANCE, Interval, proportion_interval
 
 
@@ -62,3 +63,15 @@ def moved(ends: Floats, in_sample: Any, expected: Any, hopeful: Any) -> Floats:
     """An interval's margins, around both of two values."""
     centres = np.array([np.minimum(expected, hopeful), np.maximum(expected, hopeful)])
     return np.asarray(ends - in_sample + centres)
+
+
+def base_of(values: Any, weights: Floats, people: Ints) -> float:
+    """The effective base of the mean of values from 0 to 1. Repeated rows count for as much as they
+    differ. `weights` sum to 1.
+    """
+    fewest, most = effective_base(weights, people), effective_base(weights)
+    share = weights @ values
+    variance = (np.bincount(people, weights * (values - share)) ** 2).sum()
+    if variance < 1e-20 or fewest < 2:
+        return fewest
+    return float(np.clip(share * (1 - share) / variance * (1 - 3 / fewest), fewest, most))

@@ -21,9 +21,10 @@ from konomi.data.measures import is_identifier, is_number, row_weights
 from konomi.data.notes import reading_notes
 from konomi.data.preference import preference_scores
 from konomi.data.table import Table
+from konomi.market.confidence import base_of
 from konomi.market.shares import choice_probabilities
 from konomi.market.simulate import MarketResult
-from konomi.numerics.inference import SIGNIFICANCE, Estimate, proportion_interval
+from konomi.numerics.inference import SIGNIFICANCE, Estimate, holm, proportion_interval
 from konomi.numerics.uncertainty import sums_by
 
 
@@ -79,13 +80,16 @@ def confirm(
         raise KonomiError("confirm.too_few")
 
     def mean_of(rows: Floats) -> Estimate:
-        mean, count = weights @ rows / weights.sum(), people.max() + 1
-        parts = sums_by((rows - mean) * (weights / weights.sum())[:, None], people)
-        return Estimate(mean, parts.T @ parts * count / (count - 1), count - 1)
+        """The mean leans towards heavy respondents, and they leave it few degrees of freedom."""
+        mean = weights @ rows
+        parts = sums_by((rows - mean) * weights[:, None], people)
+        parts /= np.sqrt(1 - loads).clip(min=1e-6)[:, None]
+        return Estimate(mean, parts.T @ parts, max((loads @ loads) ** 2 / (loads**4).sum() - 1, 1))
 
-    shares = mean_of(choice_probabilities(values.T, first_choice=True).T)
-    base = np.bincount(people, weights).sum() ** 2 / np.square(np.bincount(people, weights)).sum()
-    low, high = proportion_interval(shares.values, base)
+    weights = weights / weights.sum()
+    loads, firsts = np.bincount(people, weights), choice_probabilities(values.T, first_choice=True)
+    shares, bases = mean_of(firsts.T), np.array([base_of(own, weights, people) for own in firsts])
+    low, high = proportion_interval(shares.values, bases)
     found = pd.DataFrame(
         {"product": names, "actual_share": shares.values, "low": low, "high": high}
     )
@@ -100,7 +104,7 @@ def confirm(
         _add_ratings(contents, names, measure)
     series = [Series.with_intervals(say("column.actual_share"), shares.values, low, high)]
     if isinstance(predicted, MarketResult):
-        stats |= _add_prediction(contents, predicted, found, place, base)
+        stats |= _add_prediction(contents, predicted, found, place, bases[place])
         series.append(Series(say("column.predicted_share"), values_of(found["predicted_share"])))
     title, caption = (
         say("market.shares"),
@@ -180,8 +184,9 @@ def _answers(
 def _add_verdict(
     contents: Contents, names: list[str], place: int, measure: Estimate, rated: bool
 ) -> dict[str, Any]:
-    """To win, the proposal must clearly beat every rival, so no allowance for many tests is
-    needed.
+    """To win, the proposal must clearly beat every rival, which needs no allowance for many tests.
+
+    To say that it differs from any one of them does.
     """
     rivals = [
         at for at in np.argsort(-measure.values, kind="stable") if at != place and names[at] != NONE
@@ -191,11 +196,13 @@ def _add_verdict(
     identity = np.eye(len(names))
     gaps = measure.of(identity[place] - identity[rivals])
     # When everyone agrees there is no spread, and the chance of that agreement is the test.
-    p_values = np.where((gaps.std_error == 0) & (gaps.estimate != 0), 0.5**measure.df, gaps.p_value)
-    clear = p_values < SIGNIFICANCE
-    wins, loses = (clear & (gaps.estimate > 0)).all(), (clear & (gaps.estimate < 0)).any()
-    at = 0 if not loses else int((clear & (gaps.estimate < 0)).argmax())
-    at = at if wins or loses else int((~clear).argmax())
+    is_unanimous = (gaps.std_error < 1e-12) & (np.abs(gaps.estimate) > 1e-12)
+    p_values = np.where(is_unanimous, 0.5**measure.df, gaps.p_value)
+    is_beaten = (p_values < SIGNIFICANCE) & (gaps.estimate > 0)
+    is_clear = holm(p_values) < SIGNIFICANCE
+    is_ahead = is_clear & (gaps.estimate < 0)
+    wins, loses = is_beaten.all(), is_ahead.any()
+    at = int(is_ahead.argmax() if loses else is_beaten.argmin())
 
     def amount(value: float) -> Message:
         return (
@@ -213,13 +220,16 @@ def _add_verdict(
         "low": amount(low),
         "high": amount(high),
     }
-    contents.notes.insert(
-        0,
-        finding(
-            "confirm.wins" if wins else "confirm.loses" if loses else "confirm.unclear", **facts
-        ),
-    )
+    kind = "wins" if wins else "loses" if loses else "unclear"
+    if kind == "unclear" and p_values[at] < SIGNIFICANCE:
+        kind = "behind"
+    notes = [finding(f"confirm.{kind}", **facts)]
+    beaten = [names[own] for own in np.array(rivals)[is_clear & is_beaten]]
+    if beaten and not wins:
+        notes.append(finding("confirm.beats", name=names[place], rivals=beaten))
+    contents.notes[:0] = notes
     numbers = {"lead": gaps.estimate, "low": gaps.low, "high": gaps.high, "p_value": p_values}
+    numbers["adjusted_p_value"] = holm(p_values)
     table = pd.DataFrame({"product": [names[n] for n in rivals], **numbers})
     styles = dict.fromkeys(("lead", "low", "high"), "2f" if rated else "1%")
     contents.add_table(
@@ -227,7 +237,8 @@ def _add_verdict(
         table,
         View(say("confirm.leads", name=names[place]), place="summary", styles=styles),
     )
-    return {"wins": bool(wins), "lead": gaps.estimate[0]}
+    verdict = bool(wins or is_clear.any())
+    return {"beats_chance": verdict, "wins": bool(wins), "lead": gaps.estimate[0]}
 
 
 def _add_ratings(contents: Contents, names: list[str], measure: Estimate) -> None:

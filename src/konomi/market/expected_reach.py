@@ -13,7 +13,6 @@ from scipy.special import ndtr
 
 from konomi.core.arrays import Bools, Floats, Ints, Singles
 from konomi.core.parallel import heed_stop
-from konomi.data.measures import effective_base
 from konomi.market.luck import mean_luck
 from konomi.numerics.chance import score_p
 from konomi.numerics.inference import SIGNIFICANCE
@@ -208,13 +207,3 @@ class _Samples(NamedTuple):
         runner_up = best.copy()
         runner_up[every, slots] = items
         return best, runner_up
-
-
-def base_of(is_reached: Bools, weights: Floats, people: Ints) -> float:
-    """The effective base of a reach. Repeated rows count for as much as they differ."""
-    fewest, most = effective_base(weights, people), effective_base(weights)
-    reach = weights @ is_reached
-    variance = (np.bincount(people, weights * (is_reached - reach)) ** 2).sum()
-    if variance < 1e-20 or fewest < 2:
-        return fewest
-    return float(np.clip(reach * (1 - reach) / variance * (1 - 3 / fewest), fewest, most))

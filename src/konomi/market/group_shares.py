@@ -12,8 +12,7 @@ from konomi.core.result import Contents, Note, View, finding
 from konomi.market.confidence import Confidence
 from konomi.market.simulator import Simulator
 from konomi.numerics.inference import SIGNIFICANCE
-
-FEWEST_QUOTED = 10  # people in a group whose share a finding may quote
+from konomi.numerics.row_means import FEWEST_QUOTED
 
 
 def add_group_shares(

@@ -78,6 +78,8 @@ def choice_probabilities(utility: Floats, first_choice: bool) -> Floats:
 def stores_for(availability: Floats) -> tuple[Bools, Floats]:
     """Which products stand together, and how often, if each is stocked independently."""
     partial = np.flatnonzero((availability > 0) & (availability < 1))
+    if not len(partial):
+        return availability[None] > 0, np.ones(1)
     chances = availability[partial]
     if 2 ** len(partial) <= MOST_STORES:
         stocked = np.indices((2,) * len(partial)).reshape(len(partial), 2 ** len(partial)).T > 0

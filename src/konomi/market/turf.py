@@ -35,7 +35,8 @@ from konomi.data.measures import is_identifier, is_number, repeated_people, row_
 from konomi.data.notes import reading_notes
 from konomi.data.read import read_table
 from konomi.data.table import Table
-from konomi.market.expected_reach import Audience, Luck, base_of
+from konomi.market.confidence import base_of
+from konomi.market.expected_reach import Audience, Luck
 from konomi.market.portfolios import best_portfolios
 from konomi.numerics.inference import proportion_interval
 
