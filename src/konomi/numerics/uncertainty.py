@@ -29,7 +29,11 @@ class ClusteredEstimate(Estimate):
         contrasts = root_inverse(contrasts @ self.ordinary @ contrasts.T).T @ contrasts
         noise = contrasts @ self.covariance @ contrasts.T
         f_value = ((contrasts @ self.values) ** 2).sum() / np.trace(noise)
-        directions = np.trace(noise) ** 2 / (noise**2).sum()
+        # Noise makes equal directions look unequal, which Huynh and Feldt's correction undoes.
+        seen = np.trace(noise) ** 2 / (noise**2).sum()
+        directions = np.clip(
+            ((self.df + 1) * seen - 2) / max(self.df - seen, 1e-9), seen, max(len(noise), seen)
+        )
         return float(f_value), float(fdtrc(directions, directions * self.df, f_value))
 
 
@@ -64,7 +68,7 @@ def uncertainty(
     corrected = ordinary @ scatter @ ordinary / max(seen, 1e-6)
     df = max(round(squares**2 / (shares**4).sum()) - 1, 1)
     # The sandwich is too small with few respondents, and collapses under separation.
-    weak = separated or round(1 / squares) < max(ENOUGH_CLUSTERS, 2 * len(ordinary))
+    weak = separated or people < ENOUGH_CLUSTERS or round(1 / squares) < 2 * len(ordinary)
     notes.append(reading("logit.larger_errors" if weak else "logit.clustered_errors", df=df))
     trusted = envelope(ordinary, corrected) if weak else corrected
     return Uncertainty(
