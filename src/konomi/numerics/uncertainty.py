@@ -62,13 +62,14 @@ def uncertainty(
     clustered = ordinary @ scatter @ ordinary * people / (people - 1)
     shares = np.full(people, 1 / people) if loads is None else loads / loads.sum()
     squares = shares @ shares
-    # The fit leans towards heavy respondents and hides part of their scores, and a variance that
-    # a few of them decide has few degrees of freedom (Satterthwaite's).
+    # The fit leans towards heavy respondents, and hides part of their scores.
     seen = 1 + squares - 2 * (shares**3).sum() / squares
     corrected = ordinary @ scatter @ ordinary / max(seen, 1e-6)
-    df = max(round(squares**2 / (shares**4).sum()) - 1, 1)
+    # Kish's effective number makes tests a little lax, and Satterthwaite's far too strict.
+    kish, satterthwaite = 1 / squares, squares**2 / (shares**4).sum()
+    df = max(round(float(np.sqrt(kish * satterthwaite))) - 1, 1)
     # The sandwich is too small with few respondents, and collapses under separation.
-    weak = separated or people < ENOUGH_CLUSTERS or round(1 / squares) < 2 * len(ordinary)
+    weak = separated or people < ENOUGH_CLUSTERS or round(kish) < 2 * len(ordinary)
     notes.append(reading("logit.larger_errors" if weak else "logit.clustered_errors", df=df))
     trusted = envelope(ordinary, corrected) if weak else corrected
     return Uncertainty(
