@@ -81,6 +81,7 @@ def test_a_far_value_that_the_user_vouches_for_is_fitted_but_sets_no_range():
     frame.loc[frame.query("chosen == 0").index[0], "price"] = 40
     fit = ko.logit(frame, linear="price")
     assert fit.stats["tasks"] == 800 and fit.coding.attributes["price"].high == 4
+    assert "stays in the fit" in text_of(fit)
 
 
 def test_a_slip_that_everyone_saw_must_be_answered_first():

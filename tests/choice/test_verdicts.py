@@ -44,6 +44,13 @@ def test_noise_is_called_so_first(model, options):
     assert "willingness_to_pay" not in fit.tables
 
 
+def test_predictions_from_noise_say_so_first():
+    shelf = offers(1, 1)[["brand", "price"]]
+    found = ko.predict(ko.logit(noise()), tasks=shelf)
+    assert found.stats["beats_chance"] is False
+    assert findings(found)[0] == "choice.predicted_from_noise"
+
+
 def test_a_finding_and_its_table_give_the_same_adjusted_p():
     fit = ko.logit(noise())
     tests = fit.tables["tests"].set_index("attribute")

@@ -66,8 +66,7 @@ def build_tasks(
     """`background` is the table that holds respondents' variables, with each task's row in it."""
     notes: list[Note] = []
     read = each(lambda column: read_attribute(offers.products, column, kinds.get(column)), columns)
-    unsettled = [one for one in read if one.name not in kinds]
-    if (slipped := tasks_with_slips(offers, unsettled, notes)).any():
+    if (slipped := tasks_with_slips(offers, read, kinds, notes)).any():
         offers = offers.keeping_tasks(~slipped).compact().noting(*notes)
         background = background[0], background[1][~slipped]
         return build_tasks(offers, layout, columns, background, kinds, options)

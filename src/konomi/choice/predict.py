@@ -38,6 +38,9 @@ def predict(
     shares = by_alternative.rename("share").reset_index()
 
     contents = Contents()
+    verdict = {name: fit.stats[name] for name in ("beats_chance",) if name in fit.stats}
+    if not all(verdict.values()):
+        contents.notes.append(finding("choice.predicted_from_noise"))
     leader = shares.loc[shares["share"].idxmax()]
     contents.notes.append(
         finding(
@@ -58,5 +61,5 @@ def predict(
     contents.add_table("shares", shares, View(title, place="summary"))
     view = View(say("choice.predictions"), place="appendix", styles={"task": "id"})
     contents.add_table("predictions", predictions, view)
-    stats = {"tasks": count, "rows": len(predictions)}
+    stats = {"tasks": count, "rows": len(predictions), **verdict}
     return Result(title=title, stats=stats, **contents.fields(table.notes))

@@ -1,6 +1,6 @@
 """Asking about a number far from the rest of its attribute, which would bend the whole fit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -17,7 +17,10 @@ MOST_LEFT_OUT = 0.05  # of the tasks; beyond it the user must answer first
 
 
 def tasks_with_slips(
-    offers: Offers, variables: Sequence[AttributeValues], notes: list[Note]
+    offers: Offers,
+    variables: Sequence[AttributeValues],
+    vouched_for: Collection[str],
+    notes: list[Note],
 ) -> Bools:
     """The tasks to leave out, since nobody knows what was really shown in them."""
     found = np.zeros(len(offers.row), bool)
@@ -27,14 +30,17 @@ def tasks_with_slips(
         if levels:
             amounts = np.append(variable.attribute.numbers, np.nan)[amounts]
         is_slip = np.isin(amounts, variable.slips)
-        tasks = offers.count(offers.of_products(is_slip, False)) > 0
-        found |= tasks
         facts = {
             "place": offers.products.place(cells.first(is_slip), name),
             "name": name,
             "values": [plain(value) for value in variable.slips[:MOST_NAMED]],
             "option": "--categorical" if levels else "--linear",
         }
+        if name in vouched_for:
+            notes.append(caution("choice.slip_kept", **facts))
+            continue
+        tasks = offers.count(offers.of_products(is_slip, False)) > 0
+        found |= tasks
         if found.mean() > MOST_LEFT_OUT:
             raise KonomiError("choice.slip_in_many", "categorical" if levels else "linear", **facts)
         notes.append(caution("choice.slip", count=int(tasks.sum()), **facts))
