@@ -175,7 +175,7 @@ def conjoint(
         raise KonomiError("conjoint.no_individuals", "segments")
     marks = None
     if personal and segments:
-        split = Segments.of(fields["sample"], worths, personal.betas, segments, seed)
+        split = Segments.of(data, fields["sample"], personal.betas, segments, seed)
         stands_out = split.separation.p_value * (1 if beats_chance else SIDE_TESTS) < SIGNIFICANCE
         split.add_to(contents, stands_out, people_differ=bool(dividing))
         stats |= {"beats_chance": beats_chance or stands_out, "segments_beat_chance": stands_out}

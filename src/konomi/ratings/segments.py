@@ -1,7 +1,7 @@
 """Segments of respondents by their own part-worths, and whether these stand out from chance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,24 @@ from konomi.core.result import Contents, Note, View, finding
 from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.separation import Separation, separation
 from konomi.ratings.groups import part_worth_bars
+from konomi.ratings.options import RANK
+from konomi.ratings.personal import fit_personal
+from konomi.ratings.read import CardData, Scored
+
+
+def _as_if_rated(ranks: Scored, betas: Floats, seed: int) -> Floats:
+    """Part-worths from normal draws in each person's order of the cards.
+
+    Everybody's ranks have the same spread, so their part-worths lie on a shell, which would pass
+    for clusters.
+    """
+    random, person = np.random.default_rng(seed), ranks.person
+    place = np.argsort(np.lexsort(betas.round(9).T))[person]  # whatever the order of the file
+    rows = np.lexsort([ranks.scores, place])
+    rows = rows[np.lexsort([random.random(len(rows)), ranks.scores[rows], place[rows]])]
+    draws, scores = random.standard_normal(len(rows)), np.empty(len(rows))
+    scores[rows] = draws[np.lexsort([draws, place[rows]])]
+    return fit_personal(replace(ranks, scores=scores), np.zeros(betas.shape[1])).betas
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +51,17 @@ class Segments:
 
     @classmethod
     def of(
-        cls, sample: Sample, worths: PartWorths, betas: Floats, counts: Sequence[int], seed: int
+        cls, data: CardData, sample: Sample, betas: Floats, counts: Sequence[int], seed: int
     ) -> "Segments":
         """k-means on zero-centred diffs, so that people group by what they want and not by how they
         use the scale.
         """
         from konomi.numerics.kmeans import kmeans, silhouette
 
-        raw = betas @ PartWorths.centred(worths.coding).contrasts.T
+        worths, centred = (
+            kind(data.choices.coding) for kind in (PartWorths.of, PartWorths.centred)
+        )
+        raw = betas @ centred.contrasts.T
         spread = worths.ranges(raw).mean(axis=1)
         used = spread > 1e-9
         rows, weights = raw[used] / spread[used, None], sample.weights[used]
@@ -53,6 +74,8 @@ class Segments:
         marks = np.zeros((len(raw), counts[best]))
         marks[np.flatnonzero(used), fits[best].labels] = 1
         tried = dict(zip(counts, widths, strict=True))
+        if data.response == RANK:
+            raw = _as_if_rated(data.fitted, betas, seed) @ centred.contrasts.T
         return cls(sample, worths, betas, marks, tried, separation(raw[used], weights, seed=seed))
 
     @cached_property
