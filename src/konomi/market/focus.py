@@ -118,7 +118,8 @@ class Focus:
         levers = table[(table["attribute"] != price) & ~table["current"]]
         if levers.empty:
             return []
-        scope = "allowed_" * bool(self.space) + ("features" if price else "changes")
+        is_limited = self.space is not None and len(table) < sum(self.products.menu.sizes)
+        scope = "allowed_" * is_limited + ("features" if price else "changes")
         facts = {"name": self.name, "scope": say(f"market.of_{scope}")}
         # One-sided tests, and never at a looser level than the table's intervals.
         is_clear = levers["p_value"] < SIGNIFICANCE / max(len(levers), 2)
