@@ -13,7 +13,7 @@ from konomi.core.parallel import heed_stop
 from konomi.core.result import Contents, finding
 from konomi.data.measures import effective_base
 from konomi.maps.axes import Axes
-from konomi.maps.ideal_spread import shares_by_distance
+from konomi.maps.ideal_spread import shares_by_distance, with_refined_places
 from konomi.maps.taste_groups import add_groups
 from konomi.maps.tastes import SIMULATED, NewJudges, Panel
 from konomi.numerics.inference import proportion_interval
@@ -22,7 +22,7 @@ GRID, REACH, SPOTS = 61, 1.15, 3
 CLEAR, APART = 0.12, 0.5  # of the map's radius: from any product, and from a better spot
 RESAMPLES, COARSE, FEWEST_PEOPLE = 30, 5, 10
 # No map is exactly right. This is the doubt that remains in the log odds, however many answered.
-MODEL_DOUBT = 0.12
+MODEL_DOUBT, ROUGH_DOUBT = 0.12, 0.2
 
 
 def add_open_space(
@@ -53,7 +53,9 @@ def add_open_space(
     is_open = inside & (gaps.min(axis=1) >= CLEAR * radius)
 
     random = np.random.default_rng(seed)
-    judges = NewJudges(panel.sample(random), random)
+    sample = panel.sample(random)
+    sample = with_refined_places(sample, random) if panel.are_places_rough else sample
+    judges = NewJudges(sample, random)
     shares = np.full(len(grid), np.nan)
     shares[inside] = judges.shares(grid[inside], judges.panel.weights)
     # Where two models fit about as well, the share lies midway and the interval has both.
@@ -151,7 +153,8 @@ def _in_a_new_sample(
     expected = shares[:count] * max(1 - flattery / shares[0], 0)
     people, spread = effective_base(weights), expected * (1 - expected)
     sampling = (again[:, :count].var(axis=0, ddof=1) + people**-2) / (spread + 1 / people)
-    base = 1 / (sampling + MODEL_DOUBT**2 * spread + 1 / SIMULATED)
+    model_doubt = ROUGH_DOUBT if judges.panel.are_places_rough else MODEL_DOUBT
+    base = 1 / (sampling + model_doubt**2 * spread + 1 / SIMULATED)
     doubt = np.abs(shift[:count])
     return (
         expected,

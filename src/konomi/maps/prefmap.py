@@ -78,7 +78,7 @@ def prefmap(
             stats["beats_chance"] = bool((fitted.table["fit_adjusted_p_value"] < level).any())
             continue
         is_curved = model != VECTOR and len(rows) > len(axes) + 2
-        panel = found.panel(known.places[rows], is_curved)
+        panel = found.panel(known.places[rows], is_curved=is_curved)
         follows_map = panel.follows_map_p() < level
         counts = {key: int((fitted.kinds == key).sum()) for key in (VECTOR, IDEAL, ANTI_IDEAL)}
         sentence = (

@@ -46,6 +46,7 @@ class Panel:
     places: Floats  # of the products
     seen: Floats | None = None  # where each person saw the product, if they differ in that
     is_curved: bool = False  # whether liking may have a peak
+    are_places_rough: bool = False  # whether they were fitted to these ratings, with a penalty
 
     @classmethod
     def of_table(cls, names: list[str], weights: Floats, values: Floats, places: Floats) -> Self:
