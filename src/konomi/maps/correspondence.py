@@ -292,6 +292,8 @@ def correspondence(
         contents.notes.append(
             reading("correspondence.read_table", rows=len(counts), columns=counts.shape[1])
         )
+        if body.holds_counts and counts.to_numpy().max() <= 100:
+            contents.notes.append(reading("correspondence.as_counts"))
         stats, fields = _simple(counts, test, body.holds_counts, supplementary, options, contents)
     else:
         weights = row_weights(table)

@@ -48,11 +48,11 @@ def axes_to_draw(ratings: Ratings, vector: Vector) -> tuple[int, ...]:
     return tuple(sorted(map(int, np.argsort(-strengths, kind="stable")[:2])))
 
 
-def products_differ(means: Estimate, count: int) -> bool:
+def products_differ(means: Estimate, count: int, level: float) -> bool:
     """Whether any product stands clearly off the others' centre, on any axis."""
     contrasts = np.kron(np.eye(count) - 1 / count, np.eye(len(means.values) // count))
     tests = len(contrasts) / (2 if count == 2 else 1)
-    return bool(means.of(contrasts).p_value.min() * tests < SIGNIFICANCE)
+    return bool(means.of(contrasts).p_value.min() * tests < level)
 
 
 def direction_findings(

@@ -128,7 +128,7 @@ def mdpref(
     columns: Annotated[tuple[str, ...], COLUMNS] = (),
     properties: Annotated[tuple[str, ...], COLUMNS] = (),
     model: Model = None,
-    monotone: Annotated[bool, FLAG] = True,
+    monotone: Annotated[bool | None, FLAG] = None,
     dimensions: Dimensions = 2,
     rotation: Annotated[
         str, one_of(rotations.NO_ROTATION, rotations.VARIMAX)
@@ -142,6 +142,9 @@ def mdpref(
     contents, extra = Contents(), table.columns_named(properties, "properties")
     found = read_preferences(table, columns, judges, response, contents.notes, extra)
     check_dimensions(len(found.products), dimensions)
+    # Among a few products, order alone lets almost any answers fit.
+    are_few = len(found.products) <= 2 * dimensions + 1
+    monotone = not are_few if monotone is None else monotone
     plain, converged = scaled_rows(found.values, INTERVAL, dimensions)
     if (rank := np.linalg.matrix_rank(plain.T @ plain, hermitian=True, rtol=1e-10)) < dimensions:
         raise KonomiError("map.many_axes", "dimensions", count=dimensions, most=rank)
@@ -158,14 +161,9 @@ def mdpref(
     after = sum(own_axes.shares)
 
     beats_chance, firsts = add_favourite(contents, found, seed)
-    contents.notes.append(
-        finding(
-            "map.mdpref_monotone" if monotone else "map.mdpref_metric",
-            dimensions=dimensions,
-            before=before,
-            after=after,
-        )
-    )
+    if beats_chance:
+        sentence = "map.mdpref_monotone" if monotone else "map.mdpref_metric"
+        contents.notes.append(finding(sentence, dimensions=dimensions, before=before, after=after))
     layers = [add_products(contents, found.products, own_axes, places, firsts)]
     layers += add_properties(
         contents, table, extra, found, own_axes, places, monotone, model, beats_chance
@@ -191,7 +189,7 @@ def mdpref(
         reading(f"map.{rotation}_rotation"),
         *[caution("map.not_converged")] * (not converged),
     ]
-    if monotone and len(places) <= 2 * dimensions + 1:
+    if monotone and are_few:
         contents.notes.append(caution("map.few_for_monotone"))
     stats = {
         "respondents": len(rows),

@@ -1,6 +1,6 @@
 """`mds`: a map on which similar things stand close together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +37,7 @@ from konomi.numerics.scaling import INTERVAL, ORDINAL, RATIO, Scaling
 
 CLASSICAL, METRIC = "classical", "metric"
 FEW_OBJECTS, MANY_OBJECTS, USUAL_STARTS, COMPARED = 60, 400, 20, 5
-KNOTS, SAME_STRESS = 200, 1e-4
+KNOTS, FEWEST_STEPS, SAME_STRESS = 200, 8, 1e-4
 GRADES = ((0.05, "good"), (0.1, "fair"), (0.2, "rough"), (np.inf, "poor"))
 Starts = Annotated[int | None, whole_number(1, 10_000)]
 
@@ -127,6 +127,15 @@ def _best(
     return best, sum(own.stress < best.stress + SAME_STRESS for own in found)
 
 
+def _has_collapsed(scaling: Scaling, best: Configuration) -> bool:
+    """Tight clusters let order alone fit perfectly, with each cluster on one point."""
+    if best.stress >= 0.002:
+        return False
+    distances = pdist(best.places)
+    steps = len(np.unique((distances / distances.max()).round(2)))
+    return steps < min(FEWEST_STEPS, len(np.unique(scaling.data)))
+
+
 def check_direction(found: Proximities, dimensions: int) -> None:
     """With no diagonal to tell by, similarities show themselves by mapping far better the other
     way round.
@@ -187,7 +196,7 @@ def mds(
     check_dimensions(count, dimensions)
     found.require_links()
     check_direction(found, dimensions)
-    enough = count > OBJECTS_A_DIMENSION * dimensions
+    is_chosen, enough = level is not None, count > OBJECTS_A_DIMENSION * dimensions
     level = (
         RATIO
         if level == METRIC
@@ -216,6 +225,10 @@ def mds(
         else starts or (USUAL_STARTS if count <= FEW_OBJECTS else 4 if count <= MANY_OBJECTS else 1)
     )
     best, reached = _best(scaling, dimensions, starts, seed, level == CLASSICAL)
+    has_collapsed = level == ORDINAL and _has_collapsed(scaling, best)
+    if has_collapsed and not is_chosen:
+        level, scaling = INTERVAL, replace(scaling, level=INTERVAL)
+        best, reached = _best(scaling, dimensions, starts, seed)
 
     places = stress.on_principal_axes(best.places)[0] * flips(flip, dimensions)
     if level != CLASSICAL:  # into the units of the dissimilarities
@@ -247,10 +260,7 @@ def mds(
     if count <= MANY_OBJECTS:
         _add_dimensions(contents, scaling, best, level == CLASSICAL, seed)
     contents.notes.append(reading(f"mds.{level}", starts=starts, ties=say(f"mds.{ties}")))
-    if level == ORDINAL and (
-        not enough
-        or (best.stress < 0.002 and len(np.unique((knots[1] / knots[1].max()).round(2))) < 6)
-    ):
+    if level == ORDINAL and (has_collapsed or not enough):
         contents.notes.append(caution("mds.degenerate"))
     if not best.converged:
         contents.notes.append(caution("map.not_converged"))

@@ -281,7 +281,12 @@ def _add_findings(
 ) -> dict[str, bool]:
     """The verdict is on preference where there is any, and otherwise on the products' images."""
     axes, names, means = solution.axes, ratings.product.names, ratings.mean_scores()
-    differ = image_findings.products_differ(means, len(names))
+    p_value = vector.slopes.wald_p(np.eye(len(axes))) if vector else np.nan
+    points = p_value < SIGNIFICANCE
+    splits = panel is not None and panel.follows_map_p() < image_findings.RARELY
+    # Where the verdict on preference is no, the images are a second try.
+    level = image_findings.RARELY if vector and not (points or splits) else SIGNIFICANCE
+    differ = image_findings.products_differ(means, len(names), level)
     drawn_share = sum(axes.shares[at] for at in axes.shown if at < len(axes))
     on_images = (
         image_findings.closest_finding(means, names, drawn_share)
@@ -291,10 +296,8 @@ def _add_findings(
     if vector is None:
         contents.notes.append(on_images)
         return {"beats_chance": differ, "products_differ": differ}
-    p_value, later = vector.slopes.wald_p(np.eye(len(axes))), Contents()
+    later = Contents()
     drivers = _add_drivers(later, solution, ratings)
-    points = p_value < SIGNIFICANCE
-    splits = panel is not None and panel.follows_map_p() < image_findings.RARELY
     if points:
         contents.notes += image_findings.direction_findings(
             solution, ratings, vector, means if differ else None, drivers
