@@ -10,8 +10,9 @@ from konomi.core.parallel import heed_stop
 from konomi.data.measures import effective_base
 from konomi.maps import parallel_analysis as chance
 from konomi.maps.inertia import Inertia, inertia_of
+from konomi.numerics.row_means import FEWEST_QUOTED
 
-FEWEST_TESTED, FEWEST_QUOTED, SMALL_SAMPLE = 5, 10, 30
+FEWEST_TESTED, SMALL_SAMPLE = 5, 30
 TRADES, MOST_TRADED = 8, 15_000
 
 

@@ -37,12 +37,12 @@ from konomi.maps.categories import (
     points_table,
     read_categories,
 )
-from konomi.maps.category_chance import FEWEST_QUOTED
 from konomi.maps.inertia import indicators, inertia_of
 from konomi.maps.margins import Body, without_margins
 from konomi.maps.result import LinearPlacer, MapResult, map_fields
 from konomi.maps.table_chance import Evidence
 from konomi.numerics.chance import Association, is_plain
+from konomi.numerics.row_means import FEWEST_QUOTED
 
 MOST_INDICATORS = 2e7
 Test = Callable[[pd.DataFrame], Evidence]  # of the rows and columns that shape the map

@@ -9,9 +9,10 @@ from konomi.data.measures import effective_base
 from konomi.maps.parallel_analysis import DRAWS, chance_limit, own_order
 from konomi.maps.preferences import Preferences
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, holm
+from konomi.numerics.row_means import FEWEST_QUOTED
 
 MOST_CELLS, FEW_CELLS, FEWEST_TESTED, FEWER_DRAWS = 40_000, 5000, 60, 79
-FEWEST_QUOTED, MOST_NAMED = 10, 3
+MOST_NAMED = 3
 
 
 def leaders(found: Estimate) -> Ints:
@@ -73,13 +74,13 @@ def add_favourite(contents: Contents, found: Preferences, seed: int) -> tuple[bo
     agree, differ = observed > chance_limit(draws, SIGNIFICANCE / 2)
     tops = found.values == np.nanmax(found.values, axis=1, keepdims=True)
     firsts = means_of(tops / tops.sum(axis=1, keepdims=True), found.weights)
-    favourite = leaders(firsts) if len(tops) >= FEWEST_QUOTED else ()
+    favourite = leaders(firsts)
     liking = means_of(standard_rows(found.values), found.weights).each()
     is_liked = (liking.estimate > 0) & (holm(liking.p_value) < SIGNIFICANCE)
     best_liked = [at for at in np.argsort(-liking.estimate, kind="stable") if is_liked[at]]
     if not (agree or differ):
         note = finding("map.no_preferences")
-    elif len(favourite) == 1:
+    elif len(favourite) == 1 and len(tops) >= FEWEST_QUOTED:
         name, share = found.products[favourite[0]], firsts.values.max()
         note = finding("map.first_choice", name=name, share=share)
     elif agree and best_liked:

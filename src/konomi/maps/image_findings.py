@@ -50,9 +50,13 @@ def axes_to_draw(ratings: Ratings, vector: Vector) -> tuple[int, ...]:
 
 def products_differ(means: Estimate, count: int, level: float) -> bool:
     """Whether any product stands clearly off the others' centre, on any axis."""
-    contrasts = np.kron(np.eye(count) - 1 / count, np.eye(len(means.values) // count))
-    tests = len(contrasts) / (2 if count == 2 else 1)
-    return bool(means.of(contrasts).p_value.min() * tests < level)
+    size, contrasts = len(means.values) // count, np.eye(count) - 1 / count
+    by_axis = (
+        Estimate(means.values[axis::size], means.covariance[axis::size, axis::size], means.df)
+        for axis in range(size)
+    )
+    least = min(own.of(contrasts).p_value.min() for own in by_axis)
+    return bool(least * size * (count if count > 2 else 1) < level)
 
 
 def direction_findings(

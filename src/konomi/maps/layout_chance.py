@@ -67,7 +67,7 @@ def _last_clear_axis(values: Floats, dimensions: int, seed: int) -> int:
     def lead(sizes: Floats) -> Floats:
         return (sizes[..., 0] - sizes.mean(axis=-1)) / sizes.std(axis=-1).clip(min=1e-300)
 
-    products = _centred_products(np.nan_to_num(values, nan=np.nanmean(values))[None])[0]
+    products = _centred_products(np.nan_to_num(values, nan=float(np.nanmean(values)))[None])[0]
     sizes = np.linalg.eigvalsh(products)[::-1]
     sizes, random = np.delete(sizes, np.abs(sizes).argmin()), np.random.default_rng(seed)
     for axis in range(min(dimensions, len(sizes) - 1), 1, -1):
@@ -77,7 +77,8 @@ def _last_clear_axis(values: Floats, dimensions: int, seed: int) -> int:
         # Among few objects that test is weak. Noise spreads evenly, and an axis lies far above it.
         middle = np.median(rest[1:])
         is_large = rest[0] - middle > max(sizes[0] / 10, 3 * (middle - rest[-1]))
-        if rest[0] > 1e-9 * sizes[0] and (is_large or lead(rest) > limit):
+        is_trifling = rest[0] - middle < sizes[0] / 50  # such as the bend of a single line
+        if not is_trifling and (is_large or lead(rest) > limit):
             return axis
     return 1
 
@@ -125,7 +126,7 @@ def _closest(found: Proximities) -> list[Note]:
     nearest = np.argpartition(pooled, min(RIVAL_PAIRS, len(pooled) - 1))[:RIVAL_PAIRS]
     nearest = nearest[np.argsort(pooled[nearest])]
     nearest = nearest[np.isfinite(pooled[nearest])]
-    if np.isclose(*pooled[nearest[:2]], rtol=1e-9, atol=0):
+    if pooled[nearest[1]] <= pooled[nearest[0]] * (1 + 1e-9):
         return []
     if len(found.values) > 1:
         means = means_of(-found.values[:, nearest], np.ones(len(found.values)))

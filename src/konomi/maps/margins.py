@@ -60,8 +60,8 @@ def without_margins(table: pd.DataFrame, kept: Collection[str], notes: list[Note
     remaining = [name for name in (*table.index, *table.columns) if fold(name) not in kept]
     if unconfirmed := [name for name in remaining if _is_named(name, *any_margin)]:
         notes.append(caution("format.not_margins", names=unconfirmed))
-    for side in (0, 1):  # percentages that were rounded one by one
-        gaps = np.abs(table.sum(axis=side) - 100)
+    for lines in (table, table.T):  # percentages that were rounded one by one
+        gaps = np.abs(lines.sum() - 100)
         holds_shares |= bool(not bases and len(gaps) > 2 and 0 < gaps.max() <= 2)
     holds_counts = not holds_shares and not (table.to_numpy() % 1).any()
     base_sizes, top = row_sizes if row_sizes is not None else column_sizes, table.to_numpy().max()

@@ -17,10 +17,11 @@ from konomi.maps.ideal_spread import shares_by_distance, with_refined_places
 from konomi.maps.taste_groups import add_groups
 from konomi.maps.tastes import SIMULATED, NewJudges, Panel
 from konomi.numerics.inference import proportion_interval
+from konomi.numerics.row_means import FEWEST_QUOTED
 
-GRID, REACH, SPOTS = 61, 1.15, 3
+GRID, REACH, SPOTS, MOST_AXES = 61, 1.15, 3, 6
 CLEAR, APART = 0.12, 0.5  # of the map's radius: from any product, and from a better spot
-RESAMPLES, COARSE, FEWEST_PEOPLE = 30, 5, 10
+RESAMPLES, COARSE = 30, 5
 # No map is exactly right. This is the doubt that remains in the log odds, however many answered.
 MODEL_DOUBT, ROUGH_DOUBT = 0.12, 0.2
 
@@ -37,6 +38,9 @@ def add_open_space(
     places = panel.places
     if len(axes) < 2 or len(panel.names) < 2 or len(places) < 2:
         return {}
+    # Liking along any further axes counts as noise.
+    kept = sorted(list(dict.fromkeys([*axes.shown, *range(len(axes))]))[:MOST_AXES])
+    panel = panel.on_axes(kept)
     stats = add_groups(contents, names, panel, follows_map, seed)
     centre, shown = places.mean(axis=0), list(axes.shown)
     radius = np.linalg.norm((places - centre)[:, shown], axis=1).max()
@@ -57,10 +61,12 @@ def add_open_space(
     sample = with_refined_places(sample, random) if panel.are_places_rough else sample
     judges = NewJudges(sample, random)
     shares = np.full(len(grid), np.nan)
-    shares[inside] = judges.shares(grid[inside], judges.panel.weights)
+    shares[inside] = judges.shares(grid[inside][:, kept], judges.panel.weights)
     # Where two models fit about as well, the share lies midway and the interval has both.
     shift = np.zeros(len(grid))
-    other = shares_by_distance(judges.panel, grid[inside], random) if panel.is_curved else None
+    other = (
+        shares_by_distance(judges.panel, grid[inside][:, kept], random) if panel.is_curved else None
+    )
     if other is not None:
         shift[inside] = (other - shares[inside]) / 2
     shares += shift
@@ -73,13 +79,13 @@ def add_open_space(
     on_coarse_grid = ~(np.indices((GRID, GRID)) % COARSE).any(axis=0).ravel()
     searched = [*spots, *np.flatnonzero(is_open & on_coarse_grid)]
     expected, low, high = _in_a_new_sample(
-        judges, grid[searched], shares[searched], shift[searched], len(spots), random
+        judges, grid[searched][:, kept], shares[searched], shift[searched], len(spots), random
     )
     fair = 1 / (len(places) + 1)
     if not follows_map:
         expected, low = np.minimum(expected, fair), np.minimum(low, fair / 2)
         high = np.maximum(high, fair)
-    stands_out = bool(low[0] > fair and len(panel.names) >= FEWEST_PEOPLE)
+    stands_out = bool(low[0] > fair and len(panel.names) >= FEWEST_QUOTED)
     nearest = [names[at] for at in gaps[spots].argmin(axis=1)]
     x, y = grid[spots[0], shown]
     contents.notes.append(

@@ -31,10 +31,10 @@ from konomi.maps.result import MapResult, map_fields
 from konomi.maps.tastes import Panel
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p, holm
 from konomi.numerics.rotation import NO_ROTATION
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.uncertainty import sums_by
 
 MOST_PRODUCTS, MOST_GROUPS, MOST_CANDIDATES, MOST_BARS = 500, 12, 5, 40
-FEWEST_COMPARED = 10  # people in a group
 
 
 @analysis
@@ -331,7 +331,7 @@ def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> Bo
     variances = (parts**2 / (1 - masses).clip(min=1e-9)[:, None]).sum(axis=0)
     # On Fisher's scale, where the errors are nearly normal.
     bounded = correlations.clip(-1 + 1e-9, 1 - 1e-9)
-    df = effective_base(masses) - 1 if len(parts) > 1 else np.nan
+    df = effective_base(share, own.person) - 1 if len(parts) > 1 else np.nan
     found = Estimate(np.arctanh(bounded), np.diag(variances / (1 - bounded**2) ** 2), df).each()
     adjusted = holm(np.where(np.abs(bounded) > 1 - 1e-8, 0, np.nan_to_num(found.p_value, nan=1)))
     # Johnson's relative weights share out what the items explain together.
@@ -386,7 +386,7 @@ def _add_groups(
         positions[name], marks = _position_table(axes, own)
         if vector := own.vector([]):
             vectors[name] = vector
-            if own.person.max() + 1 >= FEWEST_COMPARED:
+            if own.person.max() + 1 >= FEWEST_QUOTED:
                 compared.append(vector.slopes)
         layers = [
             marks,

@@ -31,9 +31,9 @@ class Preferences(NamedTuple):
     sign: int  # -1 for ranks
     weights: Floats  # of the judges
 
-    def panel(self, places: Floats, **model: bool) -> Panel:
+    def panel(self, places: Floats, is_curved: bool, are_rough: bool = False) -> Panel:
         panel = Panel.of_table(self.judges, self.weights, self.values, places)
-        return replace(panel, **model)
+        return replace(panel, is_curved=is_curved, are_places_rough=are_rough)
 
 
 def read_preferences(

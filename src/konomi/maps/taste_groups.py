@@ -13,17 +13,18 @@ from konomi.core.messages import say
 from konomi.core.result import Contents, View, finding
 from konomi.maps.tastes import Panel
 from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.separation import separation
 from konomi.numerics.uncertainty import sums_by
 
-SMALLEST_SHARE, FEWEST_PEOPLE, MOST_GROUPS, STARTS = 0.05, 10, 5, 8
+SMALLEST_SHARE, MOST_GROUPS, STARTS = 0.05, 5, 8
 
 
 def add_groups(
     contents: Contents, names: Sequence[str], panel: Panel, follows_map: bool, seed: int
 ) -> dict[str, Any]:
     """k-means on each judge's liking of the products, which suits vectors and ideal points."""
-    if len(panel.names) < 2 * FEWEST_PEOPLE:
+    if len(panel.names) < 2 * FEWEST_QUOTED:
         return {}
 
     def no_groups(sentence: str) -> dict[str, Any]:
@@ -51,12 +52,12 @@ def add_groups(
 
     def worth_telling(group: Ints) -> bool:
         shares, favourites = described(group)
-        are_large = shares.min() >= SMALLEST_SHARE and np.bincount(group).min() >= FEWEST_PEOPLE
+        are_large = shares.min() >= SMALLEST_SHARE and np.bincount(group).min() >= FEWEST_QUOTED
         return bool(are_large and len(set(favourites)) == len(shares))
 
     from konomi.numerics.kmeans import for_each_count, silhouette  # slow to import
 
-    most = min(MOST_GROUPS, len(points) // FEWEST_PEOPLE, len(np.unique(points.round(9), axis=0)))
+    most = min(MOST_GROUPS, len(points) // FEWEST_QUOTED, len(np.unique(points.round(9), axis=0)))
     fits = for_each_count(points, panel.weights, range(2, most + 1), seed, STARTS)
     widths = np.nan_to_num([silhouette(points, fit.labels) for fit in fits])
     # Only the clearest split is told: a finer one would find favourites in the noise.

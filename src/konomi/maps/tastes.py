@@ -53,6 +53,10 @@ class Panel:
         person, product = np.nonzero(~np.isnan(values))
         return cls(names, weights, person, product, values[person, product], places)
 
+    def on_axes(self, kept: list[int]) -> Self:
+        seen = None if self.seen is None else self.seen[:, kept]
+        return replace(self, places=self.places[:, kept], seen=seen)
+
     def terms(self, places: Floats) -> Floats:
         """What liking is linear in. Their signs and units are set by the products alone."""
         centre = self.places.mean(axis=0)

@@ -148,7 +148,7 @@ def unfolding(
         "r_squared": fits.mean(),
         "beats_chance": beats_chance,
     }
-    panel = found.panel(places, is_curved=True, are_places_rough=True)
+    panel = found.panel(places, is_curved=True, are_rough=True)
     stats |= add_open_space(contents, own_axes, found.products, panel, beats_chance, seed)
     return MapResult(
         title=say("map.unfolding_title"),
