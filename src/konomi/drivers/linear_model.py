@@ -26,7 +26,6 @@ from konomi.numerics.linear import inverse
 from konomi.numerics.robust import robust_line
 
 HIGH_VIF, MOST_FINDINGS, MOST_BARS = 10, 5, 40
-UNEVEN_SPREAD = 0.01  # the p-value below which residuals do not share one variance
 Target = Annotated[str, COLUMN]
 Columns = Annotated[Sequence[str], COLUMNS]
 Interactions = Annotated[Sequence[str], PRODUCTS]
@@ -73,7 +72,7 @@ def for_uneven_spread(
     """Robust errors, where ordinary ones were used but the residuals' size follows the columns."""
     if not is_plain(sample.weights, sample.people) or fit.r_squared > 1 - 1e-12:
         return None
-    if association_p(x, np.abs(fit.residuals), sample.weights, None) >= UNEVEN_SPREAD:
+    if association_p(x, np.abs(fit.residuals), sample.weights, None) >= SIGNIFICANCE:
         return None
     notes.append(reading("model.uneven_spread"))
     return robust_line(x, fit, sample.weights, None)
