@@ -108,7 +108,11 @@ def _test_sample(
     rows = np.lexsort([weights, fingerprints])[random.permutation(len(points))]
     rows = rows[weights[rows] > 0]
     if people is not None:
-        rows, weights = _thin_repeats(points, weights, people, rows)
+        return _first_rows(points, *_thin_repeats(points, weights, people, rows))
+    return _first_rows(points, rows, weights)
+
+
+def _first_rows(points: Floats, rows: Ints, weights: Floats) -> tuple[Floats, Floats]:
     rows = rows[:MOST_ROWS]
     return points[rows][:, np.ptp(points[rows], axis=0) > 1e-9], weights[rows]
 
@@ -126,7 +130,7 @@ def _column_order(points: Floats, weights: Floats) -> Ints:
 
 def _thin_repeats(points: Floats, weights: Floats, people: Ints, rows: Ints) -> tuple[Ints, Floats]:
     """As many of each person's `rows` as are worth independent ones, carrying all their weight."""
-    people = np.unique_inverse(people)[1].astype(np.intp)
+    people = np.unique_inverse(people)[1]
     sizes = np.bincount(people)
     if sizes.max() == 1:
         return rows, weights
