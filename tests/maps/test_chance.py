@@ -120,6 +120,11 @@ def test_random_preference_on_real_images_names_nothing(random):
     assert not said(fit, "positioning.candidates", "open.expected", "open.grouped")
 
 
+def test_positioning_takes_many_products(random):
+    fit = ko.positioning(Market.of(random, [[1, 0]], products=100, scatter=0.5).images(20))
+    assert fit.stats["products_differ"]
+
+
 def test_a_flip_changes_no_share():
     plain, flipped = (ko.positioning(images(), flip=own).stats for own in (None, "1"))
     assert flipped["open_share"] == pytest.approx(plain["open_share"], abs=1e-4)

@@ -91,7 +91,11 @@ class Ratings:
         fit = fit_linear(own.scores, own.preference, own.weights / own.weights.mean())
         people = own.person.max() + 1
         is_uneven = effective_base(own.weights, own.person) < 0.9 * people
-        if size + 2 < people < (MOST_FOR_CORRECTION if is_uneven else ENOUGH_PEOPLE):
+        if (
+            size + 2
+            < people
+            < (MOST_FOR_CORRECTION if is_uneven else max(ENOUGH_PEOPLE, 10 * size))
+        ):
             design = np.column_stack([own.scores, np.ones(len(own.person))])
             problem = LinearProblem(design, fit.residuals, own.weights, own.person)
             slopes = robust_estimate(fit.values[:size], problem, np.eye(size, size + 1))
@@ -104,7 +108,7 @@ class Ratings:
 
     def mean_scores(self) -> Estimate:
         """The products' positions, one after another, with their joint covariance."""
-        codes, size = self.product.codes, self.scores.shape[1]
+        codes, size = self.product.codes.astype(np.intp), self.scores.shape[1]
         shares = self.weights / np.bincount(codes, self.weights)[codes]
         means = sums_by(shares[:, None] * self.scores, codes)
         cells = self.person.repeat(size), (codes[:, None] * size + np.arange(size)).ravel()

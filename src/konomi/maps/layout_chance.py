@@ -77,7 +77,7 @@ def _last_clear_axis(values: Floats, dimensions: int, seed: int) -> int:
         # Among few objects that test is weak. Noise spreads evenly, and an axis lies far above it.
         middle = np.median(rest[1:])
         is_large = rest[0] - middle > max(sizes[0] / 10, 3 * (middle - rest[-1]))
-        is_trifling = rest[0] - middle < sizes[0] / 50  # such as the bend of a single line
+        is_trifling = rest[0] - middle < sizes[0] / 25  # such as the bend of a single line
         if not is_trifling and (is_large or lead(rest) > limit):
             return axis
     return 1

@@ -82,15 +82,16 @@ def add_open_space(
         judges, grid[searched][:, kept], shares[searched], shift[searched], len(spots), random
     )
     fair = 1 / (len(places) + 1)
-    if not follows_map:
+    are_enough = len(panel.names) >= FEWEST_QUOTED
+    if not (follows_map and are_enough):
         expected, low = np.minimum(expected, fair), np.minimum(low, fair / 2)
         high = np.maximum(high, fair)
-    stands_out = bool(low[0] > fair and len(panel.names) >= FEWEST_QUOTED)
+    stands_out = bool(low[0] > fair)
     nearest = [names[at] for at in gaps[spots].argmin(axis=1)]
     x, y = grid[spots[0], shown]
     contents.notes.append(
         finding(
-            "open.expected" if stands_out else "open.unclear",
+            "open.expected" if stands_out else "open.unclear" if are_enough else "open.too_few",
             x=x,
             y=y,
             across=axes.name(shown[0]),
