@@ -28,7 +28,8 @@ ROUND, LEADERS = 16, 6  # further starts in a round, and the maxima that they le
 # The search ends after a round without a gain for each distinct maximum this near the best.
 NEAR = 10.0
 # At most, in multiples of the random starts: that patience, and then all further starts.
-BRIEF, THOROUGH, LONGEST = 1, 5, 3
+BRIEF, MODEST, THOROUGH, LONGEST = 1, 2, 5, 3
+USUAL_CLASSES = 6
 RUNAWAY = 40.0  # in utility: a class with such coefficients predicts its members without error
 
 
@@ -144,13 +145,15 @@ class Search:
         planned = 1 if mixture.classes == 1 else self.starts or FIRST_STARTS
         starts = np.array([self._starts(mixture).at_random(number) for number in range(planned)])
         found = self._climb_all(mixture, starts, mixture.classes / planned)
-        return found if mixture.classes == 1 else self._improve(mixture, found, BRIEF)
+        return self._improve(mixture, found, BRIEF)
 
     def _improve(self, mixture: Mixture, found: Maxima, effort: int) -> Maxima:
         """Start again near the best few maxima, until that has long brought no gain.
 
         Many starts may agree on a maximum that is not the highest, so agreement ends nothing.
         """
+        if mixture.classes == 1:
+            return found
         planned, starts = self.starts or FIRST_STARTS, self._starts(mixture)
         batch = min(ROUND, -(-ROUND * planned // FIRST_STARTS))
         while (done := len(found.values)) < planned * (1 + LONGEST * effort):
@@ -183,15 +186,12 @@ class Search:
 
         def finish(count: int) -> Maximum:
             mixture, own = self.mixture(count), found[count]
-            # A class that not even AIC would add has many maxima, all about equally useless.
-            earned = count > 1
+            effort = THOROUGH
             if count - 1 in found:
                 fewer = _best(found[count - 1])
                 own = self._with_splits(mixture, own, fewer)
-                earned = own.values.max() - fewer.value > mixture.size / count
-            return self._refine(
-                mixture, _best(self._improve(mixture, own, THOROUGH) if earned else own)
-            )
+                effort = self._effort(mixture, own.values.max() - fewer.value)
+            return self._refine(mixture, _best(self._improve(mixture, own, effort)))
 
         maxima = apart(finish, longest_first)[::-1]
         for at, own in enumerate(maxima[1:], 1):  # more classes must never fit worse
@@ -200,6 +200,14 @@ class Search:
                 split = _best(self._with_splits(mixture, found[mixture.classes], fewer.best))
                 maxima[at] = self._refine(mixture, split._replace(starts=own.best.starts))
         return maxima
+
+    def _effort(self, mixture: Mixture, gain: float) -> int:
+        """By what the last class gained. A useless one has many maxima, all about as useless."""
+        for_each_parameter = 2 * gain * mixture.classes / mixture.size
+        if for_each_parameter < 2:  # not even AIC would add it
+            return BRIEF
+        by_bic = for_each_parameter > np.log(len(self.likelihood.weights))
+        return THOROUGH if by_bic or mixture.classes <= USUAL_CLASSES else MODEST
 
     def _with_splits(self, mixture: Mixture, found: Maxima, fewer: Best) -> Maxima:
         classes = self.mixture(mixture.classes - 1).split(fewer.point)
