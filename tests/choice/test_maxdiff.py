@@ -261,3 +261,8 @@ def test_the_first_of_equal_items_is_not_called_a_winner():
     )
     assert [note.message.id for note in alike.notes_of("finding")] == ["maxdiff.nothing_clear"]
     assert alike.stats["beats_chance"] is False
+
+
+def test_careful_people_are_seldom_flagged():
+    fit = ko.maxdiff(best_worst(150)[0], iterations=200)
+    assert fit.stats["flagged"] <= 0.05 * 150

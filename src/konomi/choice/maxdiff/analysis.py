@@ -88,7 +88,9 @@ def maxdiff(
         )
         found = methods.by_hierarchy(items, own, settings)
 
-    verdict = _add_scores(contents, items, found)
+    # A threshold and segments are further chances of a claim.
+    level = SIGNIFICANCE / (1 + items.anchored + (method == CLASSES))
+    verdict = _add_scores(contents, items, found, level)
     stats = {**data.counts, "rows": int(items.tallies[0].sum()), "items": len(items.names)}
     stats["beats_chance"] = verdict or found.has_segments
     stats = (
@@ -108,7 +110,7 @@ def maxdiff(
     )
 
 
-def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> bool:
+def _add_scores(contents: Contents, items: Items, found: methods.Estimated, level: float) -> bool:
     """Returns whether items differ from each other, or from the threshold, beyond chance."""
     count = len(items.names)
     scores, draws = found.average(items.scores)
@@ -130,7 +132,6 @@ def _add_scores(contents: Contents, items: Items, found: methods.Estimated) -> b
         )[0]
     order = np.argsort(-scores, kind="stable")
     table = table.take(order).reset_index(drop=True)
-    level = SIGNIFICANCE / (1 + items.anchored)  # the threshold is a second chance of a claim
     differ = items.differ_p() < level
     contents.notes += findings.order_findings(table, draws[:, order], differ)
     if len(items.data.people) < FEWEST_TESTED:
