@@ -55,7 +55,7 @@ class Audience:
 
     @classmethod
     def of(cls, picks: Bools, weights: Floats, people: Ints, forced: list[int]) -> "Audience":
-        is_reached = picks[:, forced].any(axis=1)
+        is_reached = np.asarray(picks[:, forced].any(axis=1))
         free = np.delete(picks, forced, axis=1).astype(float)
         marks = weights @ free
         for _ in range(2):  # items of equal reach are told apart by whom they reach

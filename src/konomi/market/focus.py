@@ -126,7 +126,7 @@ class Focus:
         clear = levers[is_clear & (levers["low"] > 0)]
         if clear.empty:
             return [finding("market.no_lever", **facts)]
-        top = levers.loc[clear["change"].idxmax()]
+        top: Any = clear.iloc[int(clear["change"].argmax())]
         rivals = levers.drop(index=top.name).sort_values("change", ascending=False, kind="stable")
         p_values = self.simulator.confidence.lead_p(
             top["change"] - rivals["change"].to_numpy(),

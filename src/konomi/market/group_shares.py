@@ -71,7 +71,8 @@ def _findings(
     def p_value(pair: tuple[int, int]) -> float:
         better, worse = pair
         smaller = min(confidences[better], confidences[worse], key=lambda own: own.people)
-        return float(smaller.gain_p(*shares[[better, worse]], draws[:, better], draws[:, worse]))
+        p_value = smaller.gain_p(shares[better], shares[worse], draws[:, better], draws[:, worse])
+        return float(p_value)
 
     def of_variable(variable: str, rows: Ints) -> Note:
         quoted = rows[is_quoted[rows]]

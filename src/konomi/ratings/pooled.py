@@ -50,7 +50,7 @@ def _errors(
     notes: list[Note],
     separated: bool = False,
 ) -> Uncertainty:
-    sums, loads = sums_by(scores, answers.person), np.bincount(answers.person, by_row)
+    sums, loads = sums_by(scores, answers.person), sums_by(by_row, answers.person)
     found = uncertainty(values, ordinary, sums.T @ sums, len(sums), notes, separated, loads)
     own = slice(answers.tasks.coding.size)
     trusted = ClusteredEstimate(

@@ -20,24 +20,31 @@ from konomi.core.result import Contents, Note, View, finding
 from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.separation import Separation, separation
 from konomi.ratings.groups import part_worth_bars
-from konomi.ratings.options import RANK
+from konomi.ratings.options import PAIR, RANK
 from konomi.ratings.personal import fit_personal
-from konomi.ratings.read import CardData, Scored
+from konomi.ratings.read import CardData
 
 
-def _as_if_rated(ranks: Scored, betas: Floats, seed: int) -> Floats:
-    """Part-worths from normal draws in each person's order of the cards.
+def _smoothed(data: CardData, betas: Floats, seed: int) -> Floats:
+    """Part-worths as if the answers had been on a continuous scale.
 
-    Everybody's ranks have the same spread, so their part-worths lie on a shell, which would pass
+    Those of whole ratings lie on a lattice, and those of ranks on a shell, and either would pass
     for clusters.
     """
-    random, person = np.random.default_rng(seed), ranks.person
-    place = np.argsort(np.lexsort(betas.round(9).T))[person]  # whatever the order of the file
-    rows = np.lexsort([ranks.scores, place])
-    rows = rows[np.lexsort([random.random(len(rows)), ranks.scores[rows], place[rows]])]
-    draws, scores = random.standard_normal(len(rows)), np.empty(len(rows))
-    scores[rows] = draws[np.lexsort([draws, place[rows]])]
-    return fit_personal(replace(ranks, scores=scores), np.zeros(betas.shape[1])).betas
+    if data.response == PAIR:
+        return betas
+    answers, random = data.fitted, np.random.default_rng(seed)
+    place = np.argsort(np.lexsort(betas.round(9).T))[answers.person]  # whatever the file's order
+    rows, scores = np.lexsort([answers.scores, place]), np.empty(len(place))
+    jitter = random.uniform(-0.5, 0.5, len(rows))
+    if data.response == RANK:  # normal draws, in each person's order of the cards
+        rows = rows[np.lexsort([jitter, answers.scores[rows], place[rows]])]
+        draws = random.standard_normal(len(rows))
+        scores[rows] = draws[np.lexsort([draws, place[rows]])]
+    else:
+        scores[rows] = jitter * np.diff(np.unique(answers.scores)).min()
+    found = fit_personal(replace(answers, scores=scores), np.zeros(betas.shape[1])).betas
+    return found if data.response == RANK else betas + found
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +81,8 @@ class Segments:
         marks = np.zeros((len(raw), counts[best]))
         marks[np.flatnonzero(used), fits[best].labels] = 1
         tried = dict(zip(counts, widths, strict=True))
-        if data.response == RANK:
-            raw = _as_if_rated(data.fitted, betas, seed) @ centred.contrasts.T
-        return cls(sample, worths, betas, marks, tried, separation(raw[used], weights, seed=seed))
+        points = _smoothed(data, betas, seed)[used] @ centred.contrasts.T
+        return cls(sample, worths, betas, marks, tried, separation(points, weights, seed=seed))
 
     @cached_property
     def shares(self) -> Floats:
@@ -101,7 +107,7 @@ class Segments:
         self._add_members(contents)
         if stands_out or people_differ:  # or else the segments differ only in their noise
             quoted = np.flatnonzero(self.posteriors.sum(axis=0) >= FEWEST_QUOTED)
-            contents.notes += map(self._described, quoted)
+            contents.notes += map(self._described, quoted.tolist())
             if "profiles" in contents.tables:
                 tables = contents.tables["profiles"], contents.tables["profile_tests"]
                 contents.notes += profile_findings(*tables, self)  # type: ignore[arg-type]
@@ -143,16 +149,16 @@ class Segments:
         )
 
     def _add_members(self, contents: Contents) -> None:
-        sample, used = self.sample, self.posteriors.any(axis=1)
+        sample, used = self.sample, np.flatnonzero(self.posteriors.any(axis=1))
         classes = {"class": self.posteriors[used].argmax(axis=1) + 1}
         contents.add_table(
             "memberships",
-            sample.ids[used].assign(**classes).reset_index(drop=True),
+            sample.ids.take(used).assign(**classes).reset_index(drop=True),
             View(say("conjoint.memberships"), place="appendix"),
         )
         if len(sample.variables.columns):
             table, tests = profiles(
-                sample.variables[used], self.posteriors[used], sample.weights[used]
+                sample.variables.take(used), self.posteriors[used], sample.weights[used]
             )
             contents.add_table("profiles", table, VIEWS["profiles"])
             contents.add_table("profile_tests", with_adjusted_p(tests), VIEWS["profile_tests"])
