@@ -28,8 +28,8 @@ ROUND, LEADERS = 16, 6  # further starts in a round, and the maxima that they le
 # The search ends after a round without a gain for each distinct maximum this near the best.
 NEAR = 10.0
 # At most, in multiples of the random starts: that patience, and then all further starts.
-BRIEF, MODEST, THOROUGH, LONGEST = 1, 2, 5, 3
-USUAL_CLASSES = 6
+BRIEF, MODEST, THOROUGH, LONGEST = 1, 2, 5, 2
+NEARLY = 0.75  # of what BIC charges for a class
 RUNAWAY = 40.0  # in utility: a class with such coefficients predicts its members without error
 
 
@@ -206,8 +206,8 @@ class Search:
         for_each_parameter = 2 * gain * mixture.classes / mixture.size
         if for_each_parameter < 2:  # not even AIC would add it
             return BRIEF
-        by_bic = for_each_parameter > np.log(len(self.likelihood.weights))
-        return THOROUGH if by_bic or mixture.classes <= USUAL_CLASSES else MODEST
+        charge = np.log(len(self.likelihood.weights))
+        return THOROUGH if for_each_parameter > NEARLY * charge else MODEST
 
     def _with_splits(self, mixture: Mixture, found: Maxima, fewer: Best) -> Maxima:
         classes = self.mixture(mixture.classes - 1).split(fewer.point)
