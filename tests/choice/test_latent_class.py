@@ -245,3 +245,13 @@ def test_a_class_of_a_few_people_is_not_quoted():
     assert fit.stats["classes"] == 2
     assert findings_of(fit).count("class") == 1
     assert "Class 2 is too small" in text_of(fit)
+
+
+def test_one_heavy_respondent_earns_no_class():
+    odd = segmented(1, 16, share=1).assign(respondent=0).drop(columns="second")
+    frame = pd.concat([choices(300), odd])
+    fit = ko.latent_class(
+        frame.assign(w=1 + 9 * (frame["respondent"] == 0)), classes="1-2", weight="w"
+    )
+    assert fit.tables["selection"]["bic"].idxmin() == 1
+    assert fit.stats["beats_chance"] is False

@@ -13,12 +13,12 @@ from scipy.special import entr
 from konomi.choice.covariates import read_covariates
 from konomi.choice.findings import range_notes
 from konomi.choice.holdout import judge
-from konomi.choice.latent.criterion import adjusted_bic
+from konomi.choice.latent.criterion import adjusted_bic, credited
 from konomi.choice.latent.result import ClassFits, LatentClassResult
 from konomi.choice.latent.search import Maximum, Search
 from konomi.choice.latent.solution import LevelTallies, solution_of
 from konomi.choice.likelihood import Likelihood
-from konomi.choice.logit_fit import fit_logit
+from konomi.choice.logit_fit import LogitFit, fit_logit
 from konomi.choice.part_worths import PartWorths
 from konomi.choice.profiles import profile_variables
 from konomi.choice.read import Choices
@@ -75,7 +75,10 @@ def latent_class(
     tallies = data.parts.made(partial(LevelTallies.of, PartWorths.of(data.coding)))
     solutions = {found.mixture.classes: solution_of(found, data, tallies) for found in maxima}
     selection = pd.DataFrame(
-        [_criteria(found, solutions[found.mixture.classes].posteriors, data) for found in maxima]
+        [
+            _criteria(found, solutions[found.mixture.classes].posteriors, search.pooled, data)
+            for found in maxima
+        ]
     )
     if folds:
         selection.insert(8, "cv_log_likelihood", np.reshape(held_out, (-1, folds)).sum(axis=1))
@@ -138,7 +141,9 @@ def _bearable(wanted: Sequence[int], search: Search, notes: list[Note]) -> list[
     return list(wanted or DEFAULT_CLASSES[:most])
 
 
-def _criteria(found: Maximum, posteriors: Floats, data: Choices) -> dict[str, float]:
+def _criteria(
+    found: Maximum, posteriors: Floats, pooled: LogitFit, data: Choices
+) -> dict[str, float]:
     mixture, best = found.mixture, found.best
     doubt = data.people.weights @ entr(posteriors).sum(axis=1) / len(data.people)
     criteria = information_criteria(best.value, mixture.parameters, data.counts)
@@ -147,7 +152,7 @@ def _criteria(found: Maximum, posteriors: Floats, data: Choices) -> dict[str, fl
         "log_likelihood": best.value,
         "parameters": mixture.parameters,
         **{name: criteria.pop(name) for name in ("aic", "bic", "caic")},
-        "adjusted_bic": adjusted_bic(best.value, mixture.parameters, data),
+        "adjusted_bic": adjusted_bic(credited(found, pooled), mixture.parameters, data),
         "entropy": 1 - doubt / np.log(mixture.classes) if mixture.classes > 1 else np.nan,
         **criteria,
         "starts": best.starts,

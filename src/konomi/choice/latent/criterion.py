@@ -1,10 +1,13 @@
 """The criterion that decides whether there are segments, and how many."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from konomi.choice.latent.search import Maximum
+from konomi.choice.logit_fit import LogitFit
 from konomi.choice.read import Choices, Part
 
 # On simulated people who are all alike, about 1 run in 20 gains more than this for each parameter
@@ -33,6 +36,20 @@ def adjusted_bic(log_likelihood: float, parameters: int, data: Choices) -> float
     effective = len(data.people) / np.mean(data.people.weights**2)
     penalty = max(np.log(effective), LEAST_PENALTY)
     return float(-2 * log_likelihood / overcount(data) + penalty * parameters)
+
+
+def credited(found: Maximum, pooled: LogitFit) -> float:
+    """The log-likelihood, with no more gain over one class than the unweighted answers bear out.
+
+    Otherwise one respondent with a heavy weight can earn a class alone.
+    """
+    mixture, weights = found.mixture, found.mixture.likelihood.weights
+    if np.ptp(weights) == 0 or mixture.classes == 1:
+        return found.best.value
+    plain = mixture.likelihood.with_weights(np.ones(len(weights)))
+    gain = replace(mixture, likelihood=plain).at_many(found.best.point[None])[0][0]
+    gain -= plain.at_many(pooled.beta[None])[0][0]
+    return float(min(found.best.value, pooled.at.log_likelihood + gain * np.mean(weights**2)))
 
 
 class Verdict(NamedTuple):
