@@ -59,6 +59,18 @@ def products_differ(means: Estimate, count: int, level: float) -> bool:
     return bool(least * size * (count if count > 2 else 1) < level)
 
 
+def any_item_differs(solution: Solution, ratings: Ratings) -> bool:
+    """Products may differ in an item that the axes hardly hold."""
+    assert solution.correlations.measures is not None
+    items, count = solution.correlations.measures.values.T, len(ratings.product.names)
+    return any(
+        products_differ(
+            replace(ratings, scores=own[:, None]).mean_scores(), count, RARELY / len(items)
+        )
+        for own in items
+    )
+
+
 def direction_findings(
     solution: Solution,
     ratings: Ratings,

@@ -68,8 +68,8 @@ def without_margins(table: pd.DataFrame, kept: Collection[str], notes: list[Note
     if holds_counts or base_sizes is None or top > 100 or not (base_sizes > 0).all():
         return Body(table, holds_counts)
     side = table.index if row_sizes is not None else table.columns
-    sizes = base_sizes.groupby(level=0).min()[side].to_numpy() / (1 if top <= 1 else 100)
-    return Body(table, False, table * (sizes[:, None] if row_sizes is not None else sizes))
+    units = base_sizes.groupby(level=0).min()[side].to_numpy() / (1 if top <= 1 else 100)
+    return Body(table, False, table * (units[:, None] if row_sizes is not None else units))
 
 
 def _is_named(name: str, *keys: str) -> bool:

@@ -86,6 +86,7 @@ def add_open_space(
     if not (follows_map and are_enough):
         expected, low = np.minimum(expected, fair), np.minimum(low, fair / 2)
         high = np.maximum(high, fair)
+        shares[inside] = fair  # so that the figure shades no pattern either
     stands_out = bool(low[0] > fair)
     nearest = [names[at] for at in gaps[spots].argmin(axis=1)]
     x, y = grid[spots[0], shown]

@@ -287,6 +287,7 @@ def _add_findings(
     # Where the verdict on preference is no, the images are a second try.
     level = image_findings.RARELY if vector and not (points or splits) else SIGNIFICANCE
     differ = image_findings.products_differ(means, len(names), level)
+    differ = differ or image_findings.any_item_differs(solution, ratings)
     drawn_share = sum(axes.shares[at] for at in axes.shown if at < len(axes))
     on_images = (
         image_findings.closest_finding(means, names, drawn_share)
