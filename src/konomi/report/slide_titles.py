@@ -7,35 +7,36 @@ from konomi.core.messages import Label, say
 from konomi.core.numbers import format_number
 from konomi.core.result import Note, Result
 
-_MEANINGS = "map.*_end map.both_ends"
 # For each name, the findings that it bears out, the most telling first.
 SHOWS = {
-    "importance": "logit.matter* logit.nothing_clear logit.untested "
-    "population.divides model.*_driver tree.first_split",
+    "importance": "logit.matter* logit.nothing_clear logit.untested population.divides "
+    "model.*_driver tree.first_split tree.first_split_only",
     "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher",
     "class_part_worths": "conjoint.segments",
     "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ",
     "distributions": "population.split* describe.size",
-    "shares": "market.leads market.alone market.level ideal.best "
-    "confirm.wins confirm.loses confirm.unclear "
-    "choice.predicted_leader latent.recommended correspondence.shows",
+    "shares": "market.leads market.alone market.level ideal.best confirm.wins confirm.loses "
+    "confirm.unclear choice.predicted_leader latent.recommended correspondence.shows",
     "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
     "revenue": "market.peak",
     "source": "market.takes_from",
     "finalists": "ideal.close ideal.clear",
-    "map": "positioning.points* map.favourite map.judges_fit map.property* map.placed mds.closest "
-    "correspondence.pairs groups.nothing_tells groups.apart* hayashi.second "
-    "likert.nearest ladder.commonest",
+    "map": "map.no_preferences mds.chance_* correspondence.chance ladder.chance "
+    "map.first_choice map.best_liked map.no_favourite positioning.points* map.favourite "
+    "map.judges_fit map.property* map.placed mds.closest correspondence.pairs "
+    "groups.nothing_tells groups.apart* hayashi.second likert.nearest ladder.commonest "
+    "map.judges_* map.no_property mds.most_alike correspondence.no_pa* "
+    "correspondence.needs_base ladder.commonest_close",
     "drivers": "positioning.candidates",
-    "positions": "positioning.closest",
-    "open_space": "open.best",
-    "loadings": "map.*_explain " + _MEANINGS,
-    "loading_plot": _MEANINGS,
-    "scree": "map.parallel map.rules map.no_structure",
+    "positions": "positioning.alike positioning.closest positioning.differ",
+    "open_space": "open.best open.expected open.unclear open.too_few",
+    "loadings": "map.*_explain map.*_end map.both_ends",
+    "loading_plot": "map.*_end map.both_ends",
+    "scree": "map.parallel map.rules map.no_structure map.no_structure_yet",
     "shepard": "mds.good mds.fair mds.rough mds.poor",
-    "weights": "mds.weights_differ",
-    "scores": "maxdiff.wins maxdiff.joint_lead maxdiff.nothing_clear likert.level",
+    "weights": "mds.weights_differ mds.same_weights",
+    "scores": "maxdiff.wins maxdiff.joint_lead maxdiff.nothing_clear likert.level likert.total",
     "counts": "maxdiff.above",
     "hit_rates": "holdout.best",
     "portfolios": "turf.best",
@@ -44,22 +45,26 @@ SHOWS = {
     "strength": "tables.goes_with*",
     "margins": "tables.weights_cost",
     "tests": "tables.clear_count tables.none_clear anova.*jointly*",
-    "tree": "tree.best tree.none",
+    "tree": "tree.convenient tree.best tree.none",
     "segments": "tree.next tree.worst",
-    "profiles": "cluster.traits likert.seen_as",
-    "dendrogram": "cluster.found cluster.asked",
-    "selection": "cluster.found structure.found latent.certainty",
-    "probabilities": "structure.traits",
+    "profiles": "likert.alike likert.no_image cluster.traits likert.seen_as cluster.slice "
+    "likert.differ",
+    "dendrogram": "cluster.none cluster.as_asked cluster.found cluster.asked",
+    "selection": "cluster.none structure.one structure.faint cluster.found structure.found "
+    "latent.certainty cluster.as_asked",
+    "probabilities": "structure.convenient structure.as_asked structure.one_as_asked "
+    "structure.traits",
     "means": "anova.highest* model.without_rare",
     "anova": "anova.nothing_clear anova.matters anova.interacts anova.unclear",
     "effects": "odds.explains_nothing odds.only_together odds.number odds.level odds.no_pair "
     "odds.crossed",
     "fitted": "model.explains* hayashi.first",
     "confusion": "groups.hits*",
-    "category_scores": "hayashi.item hayashi.third",
-    "items": "likert.opposed likert.good likert.fair likert.poor attitude.rungs hayashi.item",
-    "statements": "attitude.chosen",
-    "scalogram": "attitude.*ladder",
+    "category_scores": "correspondence.no_pattern hayashi.item hayashi.third",
+    "items": "likert.chance likert.wrongly_reversed likert.opposed likert.good likert.fair "
+    "likert.poor attitude.rungs hayashi.item",
+    "statements": "attitude.no_order attitude.chosen",
+    "scalogram": "attitude.unrelated attitude.*ladder",
 }
 
 
