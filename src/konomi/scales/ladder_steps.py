@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from konomi.core.result import Note, caution, reading
-from konomi.data.detect.vocabulary import is_called, pattern
+from konomi.data.detect.vocabulary import entry, is_called, pattern
 from konomi.data.headings import bare_name
 from konomi.data.table import Table
 from konomi.data.values import label, level_key
@@ -13,14 +13,6 @@ from konomi.data.values import label, level_key
 ARROW = re.compile(r"\s*(?:[-=]*[>＞]|[→⇒])\s*")
 BACK_ARROW = re.compile(r"\s*(?:[<＜][-=]*|[←⇐])\s*")
 FANS_OUT = 1.5  # times as many last steps as first ones
-# How high on a ladder a heading stands. The first match holds: a "functional value" is a benefit.
-HEIGHTS = (
-    (re.compile(r"functional|機能的"), 1),
-    (re.compile(r"emotional|psycho|情緒的|心理的|感情的"), 3),
-    (re.compile(r"attribute|feature|lower|ladder.?down|属性|特徴|下位|ラダーダウン"), 0),
-    (re.compile(r"benefit|consequence|便益|ベネフィット|結果|中位|評価項目|オリジナル"), 2),
-    (re.compile(r"value|higher|upper|ladder.?up|価値|上位|ラダーアップ"), 4),
-)
 
 
 def read_ladders(table: Table, columns: tuple[str, ...], notes: list[Note]) -> list[list[str]]:
@@ -70,7 +62,8 @@ def _step_columns(table: Table) -> list[str]:
 
 
 def _height(column: str) -> int | None:
-    return next((height for words, height in HEIGHTS if words.search(column.casefold())), None)
+    heights = entry("ladder.heights")
+    return next((height for words, height in heights if re.search(words, column.casefold())), None)
 
 
 def _upward(columns: list[str]) -> list[str]:
