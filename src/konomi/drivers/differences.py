@@ -10,9 +10,9 @@ from scipy.special import fdtrc, stdtr
 from konomi.core.arrays import Bools, Floats, Ints
 from konomi.drivers.contingency import Independence, cell_p_values, independence
 from konomi.drivers.questions import Question
-from konomi.drivers.verdict import FEWEST_QUOTED
 from konomi.numerics.chance import Association, needs_confirming
 from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import FEWEST_QUOTED
 
 UNEVEN = 2  # a ratio of variances beyond which the pooled one is not trusted alone
 

@@ -16,11 +16,11 @@ from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval, holm
 from konomi.numerics.least_squares import fit_linear
 from konomi.numerics.linear import inverse, whitened
 from konomi.numerics.robust import joint_f_test, robust_line
+from konomi.numerics.row_means import FEWEST_QUOTED
 
 # An overall test misses one driver among many idle variables. A term this clear counts by itself,
 # which adds under one false verdict in a hundred.
 CLEAR_BY_ITSELF = 0.01
-FEWEST_QUOTED = 10  # people in a group whose share or mean a finding may quote
 
 
 class Verdict(NamedTuple):
