@@ -78,12 +78,17 @@ class Tally(NamedTuple):
         values, counts = self
         if len(values) < 3:
             return len(values)
-        last, following = values[1:-1], values[2:]
+        # A gap that counts follows a design's few levels, or comes before very few cells.
+        tail = len(values) - 1 - int(RARE_CELLS * counts.sum())
+        places = np.r_[
+            2 : min(MOST_DESIGNED + 1, len(values)), max(tail, MOST_DESIGNED + 1) : len(values)
+        ]
+        last, following = values[places - 1], values[places]
         gaps, spans = following - last, last - values[0]
         # Mirrored, a price that lost a digit is the one nearest to zero.
         lost_digit = (following < 0) & (LOST_DIGIT * following >= last)
         for at in np.flatnonzero((gaps > FAR_IF_DESIGNED * spans) | lost_digit):
-            usual, beyond = counts[: at + 2], counts[at + 2 :].sum()
+            usual, beyond = counts[: places[at]], counts[places[at] :].sum()
             typical = np.median(usual)
             if len(usual) <= MOST_DESIGNED and typical >= FEWEST_REPEATS:
                 if beyond <= max(RARE_LEVEL * usual.min(), RARE_CELLS * usual.sum(), 1):

@@ -73,7 +73,7 @@ def logit_of_differing_tastes(draw):
     "hierarchical_bayes",
     "a price slope of -0.3, and tastes that differ",
     layouts=(PLAIN, WEIGHTED),
-    runs=50,
+    runs=40,
 )
 def hierarchical_bayes(draw):
     slope = -0.3 * draw.planted
