@@ -92,8 +92,14 @@ class Population:
     def _p_values(self) -> dict[tuple[str, str], float]:
         """Of each term's mean effect, and of each attribute's differences between people."""
         contrasts = effect_contrasts(self.worths.coding)
+
+        def mean_p(name: str) -> float:
+            """The pooled logit must agree: a chain that mixes slowly understates its errors."""
+            estimates = self._unconstrained_mean(name), self.evidence.pooled
+            return max(estimate.wald_p(contrasts[name]) for estimate in estimates)
+
         return {
-            **{(n, "mean"): self._unconstrained_mean(n).wald_p(c) for n, c in contrasts.items()},
+            **{(name, "mean"): mean_p(name) for name in contrasts},
             **{(name, "differ"): self._differ_p(name) for name in self.worths.rows},
         }
 

@@ -30,7 +30,8 @@ class Tally(NamedTuple):
     @classmethod
     def joined(cls, tallies: Sequence["Tally"]) -> "Tally":
         values, place = np.unique(np.concatenate([t.values for t in tallies]), return_inverse=True)
-        return cls(values, np.bincount(place, np.concatenate([t.counts for t in tallies])))
+        counts = np.bincount(place, np.concatenate([t.counts for t in tallies]))
+        return cls(values, counts.astype(float))
 
     def coarse(self, size: int) -> "Tally":
         """With the same extremes and nearly the same quantiles, in about `size` values."""
