@@ -134,9 +134,10 @@ def selection_figures(selection: pd.DataFrame, recommended: int) -> dict[str, Fi
     if len(selection) == 1:
         return {}
     # The adjusted BIC is on a scale of its own, and it alone decides.
-    criteria = ["adjusted_bic"] if "adjusted_bic" in selection else ["bic", "caic", "aic"]
     figures: dict[str, Figure] = {
-        "criteria": lines("criteria", criteria, "0f"),
+        "criteria": lines("adjusted_bic", ["adjusted_bic"], "0f")
+        if "adjusted_bic" in selection
+        else lines("criteria", ["bic", "caic", "aic"], "0f"),
         "entropy": lines("entropy", ["entropy"], "2f"),
     }
     if "cv_log_likelihood" in selection:
