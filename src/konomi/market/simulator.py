@@ -50,7 +50,6 @@ from konomi.market.splits import Groups, read_groups
 from konomi.numerics.inference import SIGNIFICANCE
 
 REPLICATE_UNITS = 2**11
-OF_DIFFERENCES = ("latent_class", "mixed_logit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +78,9 @@ def model_of(fit: Result) -> ChoiceResult:
 
 
 def _verdict(fit: Result) -> bool | None:
-    """A model of differences between people may find none, and still have effects."""
+    """A latent class fit's verdict is on its classes. Without any, it may still have effects."""
     verdict = fit.stats.get("beats_chance")
-    is_silent = not verdict and fit.provenance.analysis in OF_DIFFERENCES
+    is_silent = not verdict and fit.provenance.analysis == "latent_class"
     return None if verdict is None or is_silent else bool(verdict)
 
 
