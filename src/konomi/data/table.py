@@ -25,7 +25,7 @@ from konomi.data.detect.variables import read_variable
 from konomi.data.headings import bare_name
 from konomi.data.values import label
 
-LONGEST_CAPTION = 48
+LONGEST_CAPTION, MOST_COUNTED = 48, 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -119,10 +119,26 @@ class Table:
             if fold(v.name) not in typed or v.source(Topic.ROLE) is Source.DECLARED
         )
         table = replace(self, codebook=replace(self.codebook, weights=kept))
-        if entry.weights == "any" or is_asked_for:
-            return table, table.weight_notes(is_applied=True)
         unweighted = replace(self, codebook=replace(self.codebook, weights=()))
-        return unweighted, table.weight_notes(is_applied=False)
+        if entry.weights != "any" and not is_asked_for:
+            return unweighted, table.weight_notes(is_applied=False)
+        if entry.weights == "any" and table.weight and table._counts_people(table.weight):
+            rows = np.arange(len(self)).repeat(self[table.weight].to_numpy(int))
+            frame = self.frame.iloc[rows].reset_index(drop=True)
+            note = reading("codebook.counted", column=table.weight, count=len(rows))
+            return replace(unweighted, frame=frame, rows=self.rows[rows]), [note]
+        return table, table.weight_notes(is_applied=True)
+
+    def _counts_people(self, column: str) -> bool:
+        """Whether this is a frequency table, with a row for each combination of answers."""
+        if self.codebook.respondent or not headings.has_usual_name(column, "names.count"):
+            return False
+        counts, answers = (
+            pd.to_numeric(self[column], errors="coerce"),
+            self.frame.drop(columns=column),
+        )
+        are_whole = ((counts >= 0) & (counts % 1 == 0)).all() and 0 < counts.sum() <= MOST_COUNTED
+        return bool(are_whole and not answers.duplicated().any())
 
     def weight_notes(self, is_applied: bool) -> list[Note]:
         """Whether a result is weighted, and any column that might have weighted it."""
