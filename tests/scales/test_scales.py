@@ -198,3 +198,18 @@ def test_headings_say_which_end_of_a_ladder_is_the_value(headings):
     for frame in (pd.DataFrame(steps, columns=headings), arrows):
         rungs = ko.laddering(frame).tables["codes"].set_index("name")["rung"]
         assert list(rungs[["light", "portable", "freedom"]]) == ["attribute", "benefit", "value"]
+
+
+def test_guttman_names_an_item_that_runs_the_other_way():
+    level = np.random.default_rng(0).random((200, 1))
+    frame = pd.DataFrame((level > [0.15, 0.3, 0.5, 0.7, 0.85]) * 1, columns=list("abcde"))
+    frame["c"] = 1 - frame["c"]
+    assert "“c” run against" in text_of(ko.guttman(frame))
+    assert ko.guttman(frame, reverse="c").stats["reproducibility"] == 1
+
+
+def test_a_ladder_that_everyone_gives_stands_out():
+    frame = pd.DataFrame(
+        [["light", "portable", "free"]] * 40, columns=["attribute", "benefit", "value"]
+    )
+    assert ko.laddering(frame).stats["beats_chance"]

@@ -11,7 +11,7 @@ from konomi.core.arrays import Bools
 from konomi.core.figures import HeatMap, Series, values_of
 from konomi.core.messages import say
 from konomi.core.options import COLUMNS, real_number
-from konomi.core.result import Contents, Result, View, finding, reading
+from konomi.core.result import Contents, Note, Result, View, finding, reading
 from konomi.data import cells
 from konomi.data.measures import (
     Measures,
@@ -25,7 +25,7 @@ from konomi.data.notes import reading_notes
 from konomi.data.table import Table
 from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.row_means import mean_p
-from konomi.scales.consistency import consistency_p, standardised
+from konomi.scales.consistency import consistency_p, sides, standardised
 
 REPRODUCIBLE, SCALABLE, MOST_PATTERNS = 0.9, 0.6, 30
 
@@ -35,6 +35,17 @@ def _one_misfits_most(errors: Bools, items: Measures) -> bool:
     second, first = np.argsort(items.weights @ errors)[-2:]
     lead = errors[:, [first]].astype(float) - errors[:, [second]]
     return bool(mean_p(lead, items.weights, items.people)[0] < SIGNIFICANCE)
+
+
+def _opposition(items: Measures) -> Note | None:
+    signs, names = sides(items), np.array(items.names)
+    if signs.min() >= 0:
+        return None
+    fewer, more = sorted(
+        (names[signs == side].tolist() for side in (1, -1)),
+        key=lambda some: (len(some), sorted(some)),
+    )
+    return finding("attitude.opposed_items", first=fewer, second=more)
 
 
 @analysis
@@ -79,13 +90,11 @@ def guttman(
     scalability = (reproducibility - by_chance) / (1 - by_chance)
     together = np.triu((marks.T * share) @ marks - np.outer(rates, rates), 1).sum()
     kind = "ladder" if reproducibility >= REPRODUCIBLE and scalability >= SCALABLE else "no_ladder"
-    contents.notes.append(
-        finding(
-            f"attitude.{kind if beats_chance else 'unrelated'}",
-            reproducibility=reproducibility,
-            scalability=scalability,
-        )
-    )
+    if (opposition := _opposition(found.varying([]))) and kind != "ladder":
+        contents.notes.append(opposition)
+    else:
+        fit = {"reproducibility": reproducibility, "scalability": scalability}
+        contents.notes.append(finding(f"attitude.{kind if beats_chance else 'unrelated'}", **fit))
     if beats_chance:
         fitting = share @ ~errors.any(axis=1)
         contents.notes.append(finding("attitude.rungs", names=names, share=fitting))

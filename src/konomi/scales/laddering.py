@@ -17,11 +17,13 @@ from konomi.core.options import COLUMNS, whole_number
 from konomi.core.result import Contents, Note, Result, View, caution, finding, reading
 from konomi.data.table import Table
 from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.scales.ladder_chance import clearly_more, links_p
 from konomi.scales.ladder_steps import read_ladders
 
 RUNGS = ("attribute", "benefit", "value")
 MOST_CODES, MOST_LINKS, MOST_COLUMNS, USUAL_SHARE = 300, 30, 5, 0.05
+AGREED_SHARE = 0.5
 
 
 @analysis
@@ -106,7 +108,9 @@ def laddering(
     if shown.empty:
         raise KonomiError("ladder.high_cutoff", "cutoff", most=upward["direct"].max())
     covered = shown["direct"].sum() / links["direct"].sum()
-    beats_chance = links_p(ladders) < SIGNIFICANCE
+    # Shuffling cannot tell anything where most give one ladder.
+    is_agreed = people >= FEWEST_QUOTED and max(chains.values()) >= AGREED_SHARE * len(ladders)
+    beats_chance = is_agreed or links_p(ladders) < SIGNIFICANCE
     if beats_chance:
         contents.notes.append(_commonest(holders(lambda own: [" → ".join(own)]), people))
     else:
