@@ -180,11 +180,14 @@ def cluster(
         )
     is_forced = len(counts) == 1 and bool(classes)
     headline = ("as_asked" if is_forced else "found") if beats_chance else "none"
+    if beats_chance and not is_forced and (widths[best] <= 0 or _only_cuts_off_strays(labels)):
+        headline = "missed"
     contents.notes.append(
         finding(
             f"cluster.{headline}",
             count=counts[best],
             rows=size,
+            method=say(f"cluster.{method}"),
             share=explained[best],
             width=widths[best],
         )

@@ -5,7 +5,7 @@ from scipy.special import chdtri
 
 from konomi.core.arrays import Floats, Ints
 from konomi.data.predictors import Sample, Values
-from konomi.numerics.chance import association_p
+from konomi.numerics.chance import association_p, mid_ranks
 from konomi.numerics.row_means import effective_rows
 from konomi.segments.growing import Node
 
@@ -37,7 +37,10 @@ def first_split_p(sample: Sample, root: Node) -> float:
     split = root.candidates[0]
     variable = sample.variables[split.variable]
     side = split.sends_left(variable.values).astype(float)
-    p_value = association_p(side, _outcomes(sample), sample.weights, sample.people)
+    outcomes = _outcomes(sample)
+    if not sample.targets[0].levels:  # one wild value would make any leaf that holds it clear
+        outcomes = mid_ranks(outcomes[:, 0], sample.weights)
+    p_value = association_p(side, outcomes, sample.weights, sample.people)
     return min(p_value * _tries(variable) * len(sample.variables), 1.0)
 
 
