@@ -7,16 +7,21 @@ from konomi.core.messages import Label, say
 from konomi.core.numbers import format_number
 from konomi.core.result import Note, Result
 
+OF_GROUPS = ("means", "interaction_", "category_scores")
 # For each name, the findings that it bears out, the most telling first.
 SHOWS = {
     "importance": "logit.matter* logit.nothing_clear logit.untested population.divides "
-    "model.*_driver tree.first_split tree.first_split_only",
-    "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher",
+    "model.*_driver tree.first_split tree.first_split_only logit.only_interactions "
+    "population.of_means",
+    "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher "
+    "logit.wins_only logit.levels_differ population.wins_* population.tied* "
+    "population.assumed_*",
     "class_part_worths": "conjoint.segments",
-    "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ",
+    "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ mixed.differ_in",
     "distributions": "population.split* describe.size",
-    "shares": "market.leads market.alone market.level ideal.best confirm.wins confirm.loses "
-    "confirm.unclear choice.predicted_leader latent.recommended correspondence.shows",
+    "shares": "latent.no_segments market.leads market.alone market.level ideal.best "
+    "confirm.wins confirm.loses confirm.unclear choice.predicted_leader latent.recommended "
+    "correspondence.shows latent.narrow latent.close latent.showing",
     "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
     "revenue": "market.peak",
@@ -38,40 +43,47 @@ SHOWS = {
     "weights": "mds.weights_differ mds.same_weights",
     "scores": "maxdiff.wins maxdiff.joint_lead maxdiff.nothing_clear likert.level likert.total",
     "counts": "maxdiff.above",
-    "hit_rates": "holdout.best",
+    "hit_rates": "holdout.none_predicts holdout.best holdout.simplest holdout.joint_best",
     "portfolios": "turf.best",
-    "power": "design.needed",
+    "power": "design.advised design.needed",
     "balance": "design.*balanced",
-    "strength": "tables.goes_with*",
+    "strength": "tables.goes_with* model.curved",
     "margins": "tables.weights_cost",
     "tests": "tables.clear_count tables.none_clear anova.*jointly*",
     "tree": "tree.convenient tree.best tree.none",
     "segments": "tree.next tree.worst",
     "profiles": "likert.alike likert.no_image cluster.traits likert.seen_as cluster.slice "
     "likert.differ",
-    "dendrogram": "cluster.none cluster.as_asked cluster.found cluster.asked",
+    "dendrogram": "cluster.missed cluster.none cluster.as_asked cluster.found cluster.asked",
     "selection": "cluster.none structure.one structure.faint cluster.found structure.found "
     "latent.certainty cluster.as_asked",
     "probabilities": "structure.convenient structure.as_asked structure.one_as_asked "
     "structure.traits",
-    "means": "anova.highest* model.without_rare",
+    "means": "anova.highest* model.without_rare anova.no_highest",
     "anova": "anova.nothing_clear anova.matters anova.interacts anova.unclear",
     "effects": "odds.explains_nothing odds.only_together odds.number odds.level odds.no_pair "
-    "odds.crossed",
+    "odds.crossed odds.interaction",
     "fitted": "model.explains* hayashi.first",
     "confusion": "groups.hits*",
     "category_scores": "correspondence.no_pattern hayashi.item hayashi.third",
     "items": "likert.chance likert.wrongly_reversed likert.opposed likert.good likert.fair "
     "likert.poor attitude.rungs hayashi.item",
     "statements": "attitude.no_order attitude.chosen",
-    "scalogram": "attitude.unrelated attitude.*ladder",
+    "scalogram": "attitude.opposed_items attitude.unrelated attitude.*ladder",
+    "slips": "design.slips",
+    "respondents": "bayes.guessers",
 }
 
 
 def headlines_of(result: Result) -> dict[str, Label]:
-    """Each finding is used once. A figure with none states its own extremes."""
+    """Each finding is used once. A figure with none states its own extremes.
+
+    It does not where they may be chance, or those of a few people.
+    """
     unused: list[Note] = list(result.notes_of("finding"))
     found: dict[str, Label] = {}
+    may_rank = result.stats.get("beats_chance", True)
+    ranked = [name for name in result.figures if not name.startswith(OF_GROUPS)]
     for name in dict.fromkeys([*result.figures, *result.tables]):
         wanted = SHOWS.get(name) or SHOWS.get(name.rstrip("0123456789") + "*", "")
         note = next(
@@ -81,7 +93,7 @@ def headlines_of(result: Result) -> dict[str, Label]:
         if note:
             unused.remove(note)
             found[name] = note.message
-        elif name in result.figures and (own := _extremes(result.figures[name])):
+        elif may_rank and name in ranked and (own := _extremes(result.figures[name])):
             found[name] = own
     return found
 
