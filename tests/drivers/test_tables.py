@@ -167,3 +167,9 @@ def test_associations_use_the_measure_that_fits():
     assert "Nothing is clearly" in text_of(
         ko.associations(frame, target="noise", columns="sex,age,region")
     )
+
+
+def test_the_group_that_differs_from_all_is_quoted():
+    frame = pd.DataFrame({"age": ["adult"] * 900 + ["child"] * 100})
+    frame["saved"] = ["yes"] * 270 + ["no"] * 630 + ["yes"] * 55 + ["no"] * 45
+    assert "55% of “child”" in text_of(ko.crosstab(frame, rows="saved", columns="age"))

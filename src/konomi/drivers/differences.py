@@ -124,7 +124,9 @@ class Pair:
         residuals = phis * np.sqrt(cell_bases)
         stands_out = (p_values * looked_at < SIGNIFICANCE) | (looked_at == 1)
         quotable = stands_out & (totals.people[:-1] >= FEWEST_QUOTED)
-        return AnswerTest(test, residuals, _telling_cell(residuals, quotable))
+        # A group that is nearly everyone says little beside the share of all.
+        against_all = residuals * np.sqrt(1 - totals.shares.clip(max=1))
+        return AnswerTest(test, residuals, _telling_cell(against_all, quotable))
 
     def _by_option(self, phis: Floats, p_values: Floats, looked_at: float) -> Independence:
         """Answers overlap, so each cell is tested as a yes or no, with Bonferroni's allowance."""
