@@ -279,3 +279,81 @@ def test_survey_weights_are_no_variable_but_a_product_s_weight_is():
     frame["weight"] /= frame["weight"].mean()
     assert len(ko.pca(frame).tables["loadings"]) == 3
     assert len(ko.pca(frame.assign(weight=frame["weight"] * 900)).tables["loadings"]) == 4
+
+
+def findings_of(fit):
+    return " ".join(map(str, fit.notes_of("finding")))
+
+
+@pytest.mark.parametrize("analysis", [ko.regression, ko.tree])
+def test_one_wild_row_makes_no_finding(analysis):
+    claims = 0
+    for seed in range(20):
+        values = np.random.default_rng(seed).normal(size=(160, 4))
+        values[0] *= 10
+        frame = pd.DataFrame(values, columns=list("yabc"))
+        claims += analysis(frame, target="y").stats["beats_chance"]
+    assert claims <= 3
+
+
+def test_a_small_group_that_varies_more_has_no_other_mean():
+    claims, covered = np.zeros(2), 0
+    for seed in range(30):
+        values = np.random.default_rng(seed).normal(size=(200, 3))
+        values[:20] *= 2.5
+        frame = pd.DataFrame(values, columns=list("abc")).assign(g=["few"] * 20 + ["many"] * 180)
+        fits = ko.manova(frame, target="a,b,c", columns="g"), ko.discriminant(frame, target="g")
+        claims += [fit.stats["beats_chance"] for fit in fits]
+        low, high = numbers(
+            ko.regression(frame, target="a", columns="g"), "coefficients", "low", "high"
+        )[0]
+        covered += low < 0 < high
+    assert claims.max() <= 4
+    assert covered >= 26
+
+
+def test_discriminant_words_each_pair_of_groups_by_their_means():
+    means = {"A": (0, 0), "B": (4, 0.5), "C": (2, 2)}
+    noise = np.random.default_rng(0).normal(size=(300, 2))
+    frame = pd.DataFrame(np.repeat(list(means.values()), 100, axis=0) + noise, columns=["x", "y"])
+    notes = ko.discriminant(frame.assign(g=np.repeat(list(means), 100)), target="g").notes
+    pairs = [note.message.args for note in notes if note.message.id == "groups.apart"]
+    assert len(pairs) == 2
+    for pair in pairs:
+        for trait in pair["names"]:
+            at = "xy".index(trait.args["name"])
+            assert (means[pair["high"]][at] > means[pair["low"]][at]) == (trait.id == "groups.more")
+
+
+def test_selection_does_not_pick_between_near_twins():
+    random = np.random.default_rng(1)
+    first = random.normal(size=100)
+    twins = {"a": first, "b": first + random.normal(0, 0.1, 100)}
+    frame = pd.DataFrame(twins).assign(y=first + random.normal(size=100))
+    assert "cannot tell" in findings_of(ko.regression(frame, target="y", select="stepwise"))
+
+
+@pytest.mark.parametrize("analysis", [ko.regression, ko.associations])
+def test_a_curve_is_pointed_out(analysis):
+    frame = people().assign(y=lambda own: (own["age"] - 45) ** 2 / 100 + own["noise"])
+    assert "“age” along a curve" in text_of(analysis(frame, target="y", columns="age,taste"))
+    assert "curve" not in text_of(analysis(frame, target="spend", columns="age,taste"))
+
+
+def test_no_level_is_called_highest_where_another_factor_overturns_it():
+    frame = people()
+    frame["y"] = frame["noise"] + (frame["sex"] == "m") * np.where(
+        frame["region"] == "north", 9, -2
+    )
+    found = findings_of(ko.anova(frame, target="y", columns="sex,region"))
+    assert "In “sex”, no one level is highest throughout" in found
+
+
+def test_a_frequency_table_counts_as_its_people():
+    rows = people()[["sex", "region", "buy"]]
+    counted = ko.logistic_regression(
+        rows.value_counts().reset_index(), target="buy", weight="count"
+    )
+    whole = ko.logistic_regression(rows, target="buy")
+    assert counted.stats["rows"] == 240
+    assert counted.stats["p_value"] == pytest.approx(whole.stats["p_value"])

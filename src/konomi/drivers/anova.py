@@ -23,7 +23,7 @@ from konomi.drivers.linear_model import (
     Target,
     fit_stats,
     fitted_line,
-    for_uneven_spread,
+    if_irregular,
     slopes_p,
     term_tests,
     with_factors,
@@ -136,7 +136,7 @@ def _findings(effects: pd.DataFrame, target: str) -> list[Note]:
                 f"anova.{kind if effect['clear'] else 'unclear'}",
                 name=effect["term"],
                 target=target,
-                p=quoted_p(effect["p_value"], effect["adjusted_p_value"]),
+                p=quoted_p(effect["p_value"], effect["adjusted_p_value"], len(effects) == 1),
                 share=effect["eta_squared"],
             )
         )
@@ -162,7 +162,7 @@ def anova(
     require_number(sample)
     name = sample.targets[0].name
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    robust = for_uneven_spread(sample, x, fit, contents.notes)
+    robust = if_irregular(sample, x, fit, contents.notes)
     unscaled = inverse(scatter_of(x, sample.weights))
     contrasts = {
         terms.name(term): rows for term, rows in hypotheses(terms, unscaled, type, contents.notes)

@@ -1,5 +1,6 @@
 """`associations`: every variable, ranked by how closely it goes with a target."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from konomi.data.predictors import Sample, Values, read_sample
 from konomi.data.table import Table
 from konomi.drivers.contingency import independence
 from konomi.drivers.differences import UNEVEN
+from konomi.drivers.irregular import curved_variables
 from konomi.drivers.verdict import adjusted
 from konomi.numerics.chance import Association, is_plain, mid_ranks
 from konomi.numerics.inference import SIGNIFICANCE
@@ -147,11 +149,16 @@ def associations(
         )
         for row in clear[:MOST_FINDINGS].to_dict("records")
     ]
-    contents.notes.append(
-        finding(
-            "tables.goes_with" if listed else "tables.goes_with_none", target=name, names=listed
-        )
+    idle = [own for own in sample.variables if own.name not in set(clear["variable"])]
+    answers = sample.targets[0]
+    curved = (
+        [] if answers.levels else curved_variables(replace(sample, variables=idle), answers.values)
     )
+    if listed or not curved:
+        kind = "tables.goes_with" if listed else "tables.goes_with_none"
+        contents.notes.append(finding(kind, target=name, names=listed))
+    if curved:
+        contents.notes.append(finding("model.curved", names=curved, target=name))
     if listed and len(found) > 1:
         contents.notes.append(finding("tables.clear_count", count=len(clear), whole=len(found)))
     if sample.people is not None:
@@ -164,5 +171,5 @@ def associations(
         series=(Series(say("column.strength"), values_of(top["strength"])),),
     )
     contents.add_table("associations", found, View(title, caption, "summary"))
-    stats = sample.counts | {"beats_chance": bool(listed)}
+    stats = sample.counts | {"beats_chance": bool(listed or curved)}
     return Result(title=title, stats=stats, **contents.fields(table.notes))

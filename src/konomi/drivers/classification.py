@@ -23,7 +23,7 @@ from konomi.data.scoring import chance_view, chances
 from konomi.data.table import Table
 from konomi.drivers.linear_model import Columns
 from konomi.drivers.terms import Terms, design_of, scatter_of
-from konomi.drivers.verdict import Verdict
+from konomi.drivers.verdict import Verdict, quotable_levels
 from konomi.maps.axes import MOST_MARKS, Axes
 from konomi.numerics.inference import proportion_interval
 from konomi.numerics.linear import dependent_columns, floored_inverse
@@ -96,10 +96,12 @@ def group_columns(sample: Sample) -> Floats:
 
 
 def far_groups(sample: Sample, centroids: Floats) -> dict[str, str]:
-    """The group that does most to make each end of an axis. A tiny one is far out by chance."""
+    """The group that does most to make each end of an axis. None, if only rare groups do."""
     target = sample.targets[0]
     pull = centroids * np.sqrt(np.bincount(target.codes, sample.weights))
-    return {"high": target.levels[pull.argmax()], "low": target.levels[pull.argmin()]}
+    pull = np.where(quotable_levels(sample, target), pull, np.nan)
+    high, low = np.nanargmax(pull), np.nanargmin(pull)
+    return {} if high == low else {"high": target.levels[high], "low": target.levels[low]}
 
 
 def nothing_tells(sample: Sample, verdict: Verdict) -> Note:

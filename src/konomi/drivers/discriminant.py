@@ -1,5 +1,6 @@
 """`discriminant`: what tells groups apart, and which group a new case is in."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -7,10 +8,9 @@ import pandas as pd
 
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Floats
-from konomi.core.messages import CONSTANT, say
+from konomi.core.messages import CONSTANT, Message, say
 from konomi.core.options import DEFAULT_SEED, Seed, one_of
-from konomi.core.result import Contents, View, finding
-from konomi.data.predictors import Sample
+from konomi.core.result import Contents, Note, View, finding
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.drivers.classification import (
@@ -28,15 +28,20 @@ from konomi.drivers.classification import (
 )
 from konomi.drivers.linear_model import Columns, Target
 from konomi.drivers.manova import multivariate_tests
+from konomi.drivers.partial import PartialTests
 from konomi.drivers.terms import scatter_of
 from konomi.drivers.verdict import Verdict, adjusted
 from konomi.maps.axes import Axes
-from konomi.numerics.chance import Association, association_p, is_plain
+from konomi.numerics.chance import Association, is_plain
 from konomi.numerics.inference import SIGNIFICANCE
 
+MOST_TRAITS = 3
 
-def _axis_tests(sample: Sample, association: Association, roots: Floats) -> tuple[float, Floats]:
+
+def _axis_tests(partial: PartialTests, x: Floats, roots: Floats) -> tuple[float, Floats]:
     """Wilks's lambda; and for each axis, the test that it and all later ones are chance."""
+    sample = partial.sample
+    association = Association(x, partial.x, sample.weights, sample.people)
     columns, groups = association.first.shape[1], association.second.shape[1] + 1
     spare = max(association.effective_rows() - groups, columns)
     tests = [
@@ -46,14 +51,51 @@ def _axis_tests(sample: Sample, association: Association, roots: Floats) -> tupl
     p_values = np.array([test[-1] for test in tests])
     if not is_plain(sample.weights, sample.people):
         p_values[0] = association.confirmed(p_values[0])
+    robust_p = partial.confirmed(p_values[0], np.eye(groups - 1))
+    if robust_p >= SIGNIFICANCE:
+        p_values[0] = robust_p
     return tests[0][1], np.maximum.accumulate(p_values)
 
 
-def _leading_columns(sample: Sample, x: Floats, correlations: Floats) -> dict[int, float]:
-    """Those that go most with an axis, each with its adjusted p for differing by group."""
-    leading, groups = np.argsort(-np.abs(correlations), kind="stable")[:3], group_columns(sample)
-    p_values = (association_p(groups, x[:, at], sample.weights, sample.people) for at in leading)
-    return dict(zip(leading.tolist(), adjusted(p_values, x.shape[1]), strict=True))
+def _leading_p(partial: PartialTests, correlations: Floats) -> Floats:
+    """The adjusted p, for differing by group, of the column that goes most with an axis."""
+    at = int(np.abs(correlations).argmax())
+    p_value = partial.p_value(np.eye(partial.x.shape[1]), slice(at, at + 1))
+    return adjusted([p_value], len(correlations))
+
+
+def _traits(partial: PartialTests, high: str, low: str, names: Sequence[str]) -> list[Message]:
+    """The columns whose means differ most between two groups, where they clearly do."""
+    target = partial.sample.targets[0]
+    first, second = (partial.x[target.codes == target.levels.index(one)][0] for one in (high, low))
+    contrast = (first - second)[None]
+    gaps = (contrast @ partial.slopes)[0] / partial.residuals.std(axis=0).clip(min=1e-150)
+    widest = np.argsort(-np.abs(gaps).round(9), kind="stable")[:MOST_TRAITS]
+    p_values = (partial.p_value(contrast, slice(at, at + 1)) for at in widest)
+    return [
+        say("groups.more" if gaps[at] > 0 else "groups.less", name=names[at])
+        for at, p_value in zip(widest, adjusted(p_values, len(names)), strict=True)
+        if p_value < SIGNIFICANCE
+    ]
+
+
+def _differences(
+    partial: PartialTests, found: Canonical, clear_axes: int, names: Sequence[str]
+) -> list[Note]:
+    """For each clear axis, what tells the groups at its ends apart."""
+    notes, described = [], []
+    for axis in range(clear_axes):
+        ends = far_groups(partial.sample, found.centroids[:, axis])
+        if not ends or set(ends.values()) in described:
+            continue
+        described.append(set(ends.values()))
+        if traits := _traits(partial, ends["high"], ends["low"], names):
+            notes.append(finding("groups.apart", names=traits, ratio=found.ratios[axis], **ends))
+    return notes or [
+        finding(
+            "groups.apart_overall", target=partial.sample.targets[0].name, ratio=found.ratios[0]
+        )
+    ]
 
 
 @analysis
@@ -88,22 +130,14 @@ def discriminant(
     structure = (spread / np.sqrt(np.outer(spread.diagonal(), spread.diagonal())))[
         : len(names), len(names) :
     ]
-    association = Association(x, group_columns(sample), weights, sample.people)
-    wilks, axis_p_values = _axis_tests(sample, association, roots)
-    leading = [_leading_columns(sample, x, correlations) for correlations in structure.T[:2]]
-    verdict = Verdict.of(axis_p_values[0], leading[0].values())
-    if not verdict.beats_chance:
+    partial = PartialTests(sample, group_columns(sample)[:, 1:], x)
+    wilks, axis_p_values = _axis_tests(partial, x, roots)
+    verdict = Verdict.of(axis_p_values[0], _leading_p(partial, structure[:, 0]))
+    if verdict.beats_chance:
+        clear_axes = 1 + int((axis_p_values[1:2] < SIGNIFICANCE).sum())
+        contents.notes += _differences(partial, found, clear_axes, names)
+    else:
         contents.notes.append(nothing_tells(sample, verdict))
-    clear_axes = verdict.beats_chance + int((axis_p_values[1:2] < SIGNIFICANCE).sum())
-    for axis in range(clear_axes):
-        traits = [
-            say("groups.more" if structure[at, axis] > 0 else "groups.less", name=names[at])
-            for at, p_value in leading[axis].items()
-            if p_value < SIGNIFICANCE
-        ]
-        kind = "groups.apart" if traits else "groups.apart_overall"
-        ends = far_groups(sample, found.centroids[:, axis])
-        contents.notes.append(finding(kind, names=traits, ratio=found.ratios[axis], **ends))
     scorer, stats = add_classification(
         contents, sample, terms, x, method, priors, seed, verdict.beats_chance
     )

@@ -67,6 +67,17 @@ def _tukey(name: str, levels: Sequence[str], rows: Floats, found: Estimate) -> p
     )
 
 
+def _overturned_by(terms: Terms, at: int, found: Estimate, clear_terms: Collection[str]) -> str:
+    """A factor in a clear interaction with this one, whose levels have different highest means."""
+    for term in terms.terms:
+        sizes = [len(terms.predictors[own].levels) for own in term]
+        if len(term) == 2 and at in term and all(sizes) and terms.name(term) in clear_terms:
+            cells = (_cell_rows(terms, term) @ found.values).reshape(sizes)
+            if np.ptp(cells.argmax(axis=term.index(at))):
+                return terms.predictors[sum(term) - at].name
+    return ""
+
+
 def _highest(sample: Sample, own: Values, means: Floats, pairs: pd.DataFrame) -> Note:
     is_quotable = quotable_levels(sample, own)
     at = int(np.where(is_quotable, means, -np.inf).argmax())
@@ -74,7 +85,9 @@ def _highest(sample: Sample, own: Values, means: Floats, pairs: pd.DataFrame) ->
     apart = {*clear["level"][clear["against"] == top], *clear["against"][clear["level"] == top]}
     others = [level for level in compress(own.levels, is_quotable) if level in apart]
     kind = "anova.highest" if others else "anova.highest_only"
-    facts = {"name": own.name, "level": top, "mean": means[at], "others": others}
+    plain = np.average(sample.targets[0].values, weights=sample.weights * (own.codes == at))
+    mean = means[at] if np.isclose(means[at], plain) else say("anova.adjusted_mean", mean=means[at])
+    facts = {"name": own.name, "level": top, "mean": mean, "others": others}
     if at == means.argmax():
         return finding(kind, **facts)
     return finding("model.without_rare", sentence=say(kind, **facts))
@@ -119,7 +132,10 @@ def add_means(
         )
         if len(own.levels) <= MOST_COMPARED:
             pairs.append(_tukey(own.name, own.levels, rows, found))
-            if own.name in clear_terms and quotable_levels(sample, own).sum() > 1:
+            is_clear = own.name in clear_terms
+            if is_clear and complete and (other := _overturned_by(terms, at, found, clear_terms)):
+                contents.notes.append(finding("anova.no_highest", name=own.name, other=other))
+            elif is_clear and quotable_levels(sample, own).sum() > 1:
                 contents.notes.append(_highest(sample, own, span.estimate, pairs[-1]))
     if means:
         table, title = pd.concat(means, ignore_index=True), say("anova.means")

@@ -16,14 +16,14 @@ from konomi.core.result import Contents, Note, View, caution, reading
 from konomi.core.tags import stored
 from konomi.data.predictors import Sample
 from konomi.data.table import Table
+from konomi.drivers.irregular import irregularity, robust_errors
 from konomi.drivers.terms import Terms, factors_in, needs_robust_errors, scatter_of
 from konomi.drivers.verdict import Verdict, adjusted
 from konomi.maps.axes import MOST_MARKS
-from konomi.numerics.chance import Association, association_p, is_plain
+from konomi.numerics.chance import Association, is_plain
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
 from konomi.numerics.least_squares import LinearFit, fit_linear
 from konomi.numerics.linear import inverse
-from konomi.numerics.robust import robust_line
 
 HIGH_VIF, MOST_FINDINGS, MOST_BARS = 10, 5, 40
 Target = Annotated[str, COLUMN]
@@ -61,21 +61,19 @@ def fitted_line(
     fit = fit_linear(x, sample.targets[0].values, sample.weights)
     found = Estimate(fit.values, fit.covariance, fit.spare, pooled=True)
     if needs_robust_errors(sample, notes):
-        found = robust_line(x, fit, sample.weights, sample.people)
+        found = robust_errors(sample, x, fit)
     variance = float(sample.weights @ fit.residuals**2 / fit.spare)
     return fit, found, LinearScorer(terms, fit.values, found.covariance, found.df, variance)
 
 
-def for_uneven_spread(
-    sample: Sample, x: Floats, fit: LinearFit, notes: list[Note]
-) -> Estimate | None:
-    """Robust errors, where ordinary ones were used but the residuals' size follows the columns."""
+def if_irregular(sample: Sample, x: Floats, fit: LinearFit, notes: list[Note]) -> Estimate | None:
+    """Robust errors, where ordinary ones were used but cannot be trusted."""
     if not is_plain(sample.weights, sample.people) or fit.r_squared > 1 - 1e-12:
         return None
-    if association_p(x, np.abs(fit.residuals), sample.weights, None) >= SIGNIFICANCE:
+    if not (reason := irregularity(x, fit.residuals)):
         return None
-    notes.append(reading("model.uneven_spread"))
-    return robust_line(x, fit, sample.weights, None)
+    notes.append(reason)
+    return robust_errors(sample, x, fit)
 
 
 def coefficient_table(
@@ -123,12 +121,11 @@ def judged_line(
     sample: Sample,
     terms: Terms,
     x: Floats,
-    fit: LinearFit,
     estimate: Estimate,
-    notes: list[Note],
+    robust: Estimate | None,
     looked_at: int = 0,
 ) -> tuple[Verdict, pd.DataFrame]:
-    robust, every_slope = for_uneven_spread(sample, x, fit, notes), np.eye(x.shape[1])
+    every_slope = np.eye(x.shape[1])
     tests = term_tests(term_contrasts(sample, terms, x), estimate, robust, looked_at)
     p_value = slopes_p(estimate, every_slope)
     if robust is not None and p_value < SIGNIFICANCE <= slopes_p(robust, every_slope):

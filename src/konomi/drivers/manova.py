@@ -20,8 +20,9 @@ from konomi.drivers.linear_model import (
     Columns,
     Interactions,
 )
+from konomi.drivers.partial import PartialTests
 from konomi.drivers.terms import scatter_of
-from konomi.drivers.verdict import PartialTests, adjusted, quoted_p
+from konomi.drivers.verdict import adjusted, quoted_p
 from konomi.numerics.chance import is_plain
 from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.linear import dependent_columns, inverse
@@ -106,10 +107,14 @@ def _tests_of_term(partial: PartialTests, contrasts: Floats) -> tuple[pd.DataFra
         least = together["p_value"].min()
         together["p_value"] = together["p_value"].clip(partial.confirmed(least, contrasts))
         p_values = [partial.p_value(contrasts, slice(at, at + 1)) for at in range(measures)]
+    deciding = p_values
+    if partial.irregularity:
+        together["robust_p_value"] = partial.confirmed(together["p_value"][0], contrasts)
+        deciding = [partial.p_value(contrasts, slice(at, at + 1)) for at in range(measures)]
     alone = {
         "f_value": odds * spare / df,
         "p_value": p_values,
-        "adjusted_p_value": adjusted(p_values),
+        "adjusted_p_value": adjusted(deciding),
         "partial_eta_squared": odds / (1 + odds),
     }
     return together, pd.DataFrame(alone)
@@ -123,7 +128,7 @@ def _findings(pillai: pd.DataFrame, univariate: pd.DataFrame) -> list[Note]:
         clear = list(strongest["variable"][strongest["term"] == test["term"]])
         kind = "jointly" if clear else "only_jointly"
         kind = kind if test["adjusted_p_value"] < SIGNIFICANCE else "jointly_unclear"
-        p = quoted_p(test["p_value"], test["adjusted_p_value"])
+        p = quoted_p(test["p_value"], test["adjusted_p_value"], len(pillai) == 1)
         notes.append(finding(f"anova.{kind}", name=test["term"], p=p, targets=clear))
     return notes
 
@@ -157,9 +162,12 @@ def manova(
     tests, univariate = (pd.concat(tables, ignore_index=True) for tables in (joint, apart))
     tests = tests[["term", *tests.columns.drop("term")]]
     univariate = univariate[["term", "variable", *univariate.columns.drop(["term", "variable"])]]
-    tests["adjusted_p_value"] = adjusted(tests["p_value"].where(tests["test"] == "pillai"))
+    deciding = tests["robust_p_value" if partial.irregularity else "p_value"]
+    tests["adjusted_p_value"] = adjusted(deciding.where(tests["test"] == "pillai"))
     pillai = tests[tests["test"] == "pillai"].sort_values("p_value", kind="stable")
     contents.notes += _findings(pillai, univariate)
+    if partial.irregularity:
+        contents.notes.append(partial.irregularity)
     if sample.people is not None:
         contents.notes.append(reading("tables.repeated"))
     contents.add_table(

@@ -36,8 +36,9 @@ from konomi.drivers.linear_model import (
     term_tests,
     with_factors,
 )
+from konomi.drivers.partial import PartialTests
 from konomi.drivers.terms import Terms, design_of, needs_robust_errors
-from konomi.drivers.verdict import PartialTests, Verdict, adjusted, clearest_gap
+from konomi.drivers.verdict import Verdict, adjusted, clearest_gap
 from konomi.numerics.chance import association_p, mid_ranks
 from konomi.numerics.inference import Estimate, Interval
 from konomi.numerics.linear import envelope, inverse
@@ -132,7 +133,9 @@ def _driver_findings(
     }
     for term in sorted(spreads, key=lambda term: -spreads[term])[:MOST_FINDINGS]:
         facts = {"aim": aim, "name": terms.name(term)}
-        if terms.name(term) not in plain_terms(terms):
+        if len(term) > 1:
+            notes.append(finding("odds.interaction", **facts))
+        elif terms.name(term) not in plain_terms(terms):
             notes.append(finding("odds.crossed", **facts))
         elif not terms.predictors[term[0]].levels:
             slope = estimate.of(np.eye(len(estimate.values))[terms.spans[term][0]])

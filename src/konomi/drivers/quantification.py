@@ -19,11 +19,13 @@ from konomi.drivers.linear_model import (
     add_rows,
     fit_stats,
     fitted_line,
+    if_irregular,
     judged_line,
 )
+from konomi.drivers.partial import PartialTests
 from konomi.drivers.selection import correlations
 from konomi.drivers.terms import Terms, design_of, scatter_of
-from konomi.drivers.verdict import PartialTests, Verdict, adjusted, quotable_levels
+from konomi.drivers.verdict import Verdict, adjusted, quotable_levels
 from konomi.maps.axes import Axes
 from konomi.numerics.chance import association_p
 
@@ -138,7 +140,8 @@ def quantification_1(table: Table, *, target: Target, columns: Columns = ()) -> 
     sample = read_sample(table, [target], columns, None, contents.notes)
     y, (terms, x) = require_number(sample), design_of(sample, (), (), contents.notes)
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    verdict, tests = judged_line(sample, terms, x, fit, found, contents.notes)
+    robust = if_irregular(sample, x, fit, contents.notes)
+    verdict, tests = judged_line(sample, terms, x, found, robust)
     stats = fit_stats(sample, x, fit, verdict) | {
         "multiple_correlation": np.sqrt(max(fit.r_squared, 0)),
         "constant": np.average(y[:, 0], weights=sample.weights),
@@ -185,11 +188,11 @@ def quantification_2(
     p_value = association_p(x, members, sample.weights, sample.people)
     verdict = Verdict.of(p_value, tests["adjusted_p_value"])
     ends = classification.far_groups(sample, found.centroids[:, 0])
-    contents.notes.append(
-        finding("hayashi.second", target=groups.name, ratio=found.ratios[0], **ends)
-        if verdict.beats_chance
-        else classification.nothing_tells(sample, verdict)
-    )
+    if not verdict.beats_chance:
+        contents.notes.append(classification.nothing_tells(sample, verdict))
+    elif ends:
+        ratio = found.ratios[0]
+        contents.notes.append(finding("hayashi.second", target=groups.name, ratio=ratio, **ends))
     aims = found.centroids[groups.codes]
     _add_categories(contents, sample, terms, found.vectors, aims, axes, verdict, tests)
     contents.add_table(

@@ -16,6 +16,7 @@ from konomi.data.predictors import Sample, read_sample, require_number
 from konomi.data.scoring import ScoringResult
 from konomi.data.table import Table
 from konomi.drivers import selection
+from konomi.drivers.irregular import curved_variables
 from konomi.drivers.linear_model import (
     MOST_BARS,
     MOST_FINDINGS,
@@ -28,6 +29,7 @@ from konomi.drivers.linear_model import (
     effective_rows,
     fit_stats,
     fitted_line,
+    if_irregular,
     inflation,
     judged_line,
     plain_terms,
@@ -66,13 +68,14 @@ def regression(
     terms, x = design_of(
         sample, interactions, baseline, contents.notes, spare=select in (None, selection.BACKWARD)
     )
-    candidates, of_candidates = len(terms.spans), None
+    candidates, of_candidates, stand_ins = len(terms.spans), None, {}
     if select:
         of_candidates = _judged_before_selection(sample, terms, x)
-        terms = _selected(sample, terms, x, select, criterion, later)
+        terms, stand_ins = _selected(sample, terms, x, select, criterion, later)
         x = terms.matrix([own.values for own in sample.variables])
     fit, found, scorer = fitted_line(sample, terms, x, contents.notes)
-    verdict, tests = judged_line(sample, terms, x, fit, found, contents.notes, candidates)
+    robust = if_irregular(sample, x, fit, contents.notes)
+    verdict, tests = judged_line(sample, terms, x, found, robust, candidates)
     if of_candidates is not None:
         verdict, least_p = of_candidates
         tests["adjusted_p_value"] = tests["adjusted_p_value"].clip(tests["term"].map(least_p))
@@ -81,6 +84,11 @@ def regression(
         scatter_of(np.hstack([x, y]), sample.weights),
     )
     coefficients = coefficient_table(terms, found, [(CONSTANT, "")])
+    if robust is not None:
+        sound = robust.each()
+        coefficients = coefficients.assign(
+            low=sound.low, high=sound.high, robust_p_value=sound.p_value
+        )
     coefficients["standardised"] = np.append(
         fit.values[:-1] * np.sqrt(scatter.diagonal()[:-1] / scatter[-1, -1]), np.nan
     )
@@ -95,10 +103,14 @@ def regression(
         drivers = tests.assign(
             r_squared_share=shares, importance=shares / max(shares.sum(), 1e-300)
         ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
-        contents.notes += _driver_findings(drivers, verdict, sample, terms, found)
+        contents.notes += _driver_findings(
+            drivers, verdict, sample, terms, robust or found, stand_ins
+        )
         _add_importance(contents, drivers)
         if not exact:
             contents.notes.append(reading("model.sampled_orders"))
+    if fit.r_squared < 1 - 1e-12 and (curved := curved_variables(sample, fit.residuals)):
+        contents.notes.append(caution("model.curved", names=curved, target=name))
     contents.notes += reference_notes(terms)
     contents.extend(later)
     add_rows(contents, sample, fit)
@@ -112,7 +124,8 @@ def regression(
 
 def _selected(
     sample: Sample, terms: Terms, x: Floats, how: str, criterion: str, contents: Contents
-) -> Terms:
+) -> tuple[Terms, dict[str, list[str]]]:
+    """The chosen terms; and for each, the dropped ones that would have done as well."""
     scatter = scatter_of(np.column_stack([x, sample.targets[0].values]), sample.weights)
     rows = effective_rows(sample, x)
     chosen, steps = selection.selected(scatter, terms.spans, rows, how, criterion)
@@ -122,7 +135,10 @@ def _selected(
         criterion = criterion if criterion == "p" else criterion.upper()
         contents.notes.append(finding("model.dropped", names=dropped, criterion=criterion))
     contents.notes.append(caution("model.after_selection"))
-    return terms.only(chosen)
+    stand_ins = selection.stand_ins(scatter, terms.spans, chosen, rows)
+    return terms.only(chosen), {
+        terms.name(term): list(map(terms.name, others)) for term, others in stand_ins.items()
+    }
 
 
 def _judged_before_selection(
@@ -136,7 +152,8 @@ def _judged_before_selection(
     names = list(map(terms.name, terms.spans))
     if x.shape[1] <= MOST_PER_ROW * effective_rows(sample, x):
         fit, estimate, _ = fitted_line(sample, terms, x, [])
-        return judged_line(sample, terms, x, fit, estimate, [])[0], dict.fromkeys(names, 0.0)
+        robust = if_irregular(sample, x, fit, [])
+        return judged_line(sample, terms, x, estimate, robust)[0], dict.fromkeys(names, 0.0)
     alone = adjusted(
         association_p(x[:, span], sample.targets[0].values, sample.weights, sample.people)
         for span in terms.spans.values()
@@ -154,14 +171,23 @@ def _overall_finding(target: str, stats: Mapping[str, Any], has_terms: bool) -> 
 
 
 def _driver_findings(
-    drivers: pd.DataFrame, verdict: Verdict, sample: Sample, terms: Terms, estimate: Estimate
+    drivers: pd.DataFrame,
+    verdict: Verdict,
+    sample: Sample,
+    terms: Terms,
+    estimate: Estimate,
+    stand_ins: Mapping[str, list[str]],
 ) -> list[Note]:
     is_clear, by_name = verdict.clear(drivers), {terms.name(term): term for term in terms.spans}
     target, notes = sample.targets[0].name, []
     for driver in drivers[is_clear][:MOST_FINDINGS].to_dict("records"):
         term = by_name[driver["term"]]
         facts = {"name": driver["term"], "share": driver["importance"], "target": target}
-        if driver["term"] not in plain_terms(terms):
+        if others := stand_ins.get(driver["term"]):
+            notes.append(finding("model.doubtful_driver", others=others, **facts))
+        elif len(term) > 1:
+            notes.append(finding("model.interaction_driver", **facts))
+        elif driver["term"] not in plain_terms(terms):
             notes.append(finding("model.crossed_driver", **facts))
         elif not terms.predictors[term[0]].levels:
             slope = estimate.of(np.eye(len(estimate.values))[terms.spans[term][0]])

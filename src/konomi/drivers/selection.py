@@ -1,5 +1,6 @@
 """Which terms a regression needs, and each one's fair share of R²."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import comb
 
@@ -11,6 +12,7 @@ from scipy.special import fdtrc
 from konomi.core.arrays import Floats, Ints
 from konomi.core.parallel import each, heed_stop
 from konomi.drivers.terms import Term
+from konomi.numerics.inference import Estimate
 
 STEPWISE, FORWARD, BACKWARD = "stepwise", "forward", "backward"
 TO_ENTER, TO_LEAVE = 0.05, 0.10
@@ -20,6 +22,26 @@ EXACT_CELLS, ORDERS, ORDER_WORK = 2**23, 2000, 3e9
 def correlations(scatter: Floats) -> Floats:
     scale = np.sqrt(scatter.diagonal()).clip(min=1e-300)
     return scatter / np.outer(scale, scale)
+
+
+def stand_ins(
+    scatter: Floats, spans: Mapping[Term, Ints], chosen: Sequence[Term], rows: float
+) -> dict[Term, list[Term]]:
+    """For each chosen term, the dropped ones beside which it would no longer be clear."""
+    matrix, found = correlations(scatter), defaultdict(list)
+    for dropped in (term for term in spans if chosen and term not in chosen):
+        inside = np.concatenate([spans[term] for term in (*chosen, dropped)])
+        inverse = np.linalg.pinv(matrix[np.ix_(inside, inside)], hermitian=True)
+        slopes, spare = inverse @ matrix[inside, -1], max(rows - len(inside) - 1, 1)
+        variance = max(1 - slopes @ matrix[inside, -1], 1e-12) / spare
+        estimate, unit = (
+            Estimate(slopes, inverse * variance, spare, pooled=True),
+            np.eye(len(inside)),
+        )
+        for term in chosen:
+            if estimate.wald_p(unit[np.isin(inside, spans[term])]) >= TO_ENTER:
+                found[term].append(dropped)
+    return found
 
 
 def selected(

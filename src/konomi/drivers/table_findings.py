@@ -64,7 +64,7 @@ def worth_showing(ranked: Sequence[Judged]) -> Sequence[Judged]:
 def differences(ranked: Sequence[Judged], test_count: int) -> list[Note]:
     """The strongest clear differences; or first of all, that there are none."""
     clear_count = sum(one.clear_tests for one in ranked)
-    notes = [note for one in worth_showing(ranked) for note in _sentences(one)]
+    notes = [note for one in worth_showing(ranked) for note in _sentences(one, test_count == 1)]
     if len(ranked) == 1:
         return notes
     if not clear_count:
@@ -72,10 +72,10 @@ def differences(ranked: Sequence[Judged], test_count: int) -> list[Note]:
     return [*notes, finding("tables.clear_count", count=clear_count, whole=test_count)]
 
 
-def _sentences(judged: Judged) -> list[Note]:
+def _sentences(judged: Judged, is_only_test: bool) -> list[Note]:
     comparison = judged.comparison
     about = {"name": comparison.question.name, "banner": comparison.banner}
-    answers_p = quoted_p(comparison.answers.p_value, judged.answers_p)
+    answers_p = quoted_p(comparison.answers.p_value, judged.answers_p, is_only_test)
     if np.isnan(judged.answers_p):
         return [finding("tables.untestable", **about)]
     if not judged.clear_tests:
@@ -88,7 +88,9 @@ def _sentences(judged: Judged) -> list[Note]:
         else:
             notes.append(finding("tables.differs_overall", **about, **test))
     if comparison.mean and judged.mean_p < SIGNIFICANCE:
-        sentence = _about_mean(comparison, quoted_p(comparison.mean.p_value, judged.mean_p))
+        sentence = _about_mean(
+            comparison, quoted_p(comparison.mean.p_value, judged.mean_p, is_only_test)
+        )
         # Only a pair's first sentence may head its slide.
         notes.append(
             finding("word.verbatim", text=sentence) if notes else Note("finding", sentence)

@@ -10,12 +10,8 @@ import pandas as pd
 from konomi.core.arrays import Bools, Floats
 from konomi.core.messages import Message, say
 from konomi.data.predictors import Sample, Values
-from konomi.drivers.terms import Term, Terms, scatter_of
-from konomi.numerics.chance import Association, is_plain, needs_confirming
+from konomi.drivers.terms import Term, Terms
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval, holm
-from konomi.numerics.least_squares import fit_linear
-from konomi.numerics.linear import inverse, whitened
-from konomi.numerics.robust import joint_f_test, robust_line
 from konomi.numerics.row_means import FEWEST_QUOTED
 
 # An overall test misses one driver among many idle variables. A term this clear counts by itself,
@@ -48,48 +44,11 @@ def adjusted(p_values: Iterable[float], looked_at: int = 0) -> Floats:
     return values
 
 
-def quoted_p(p_value: float, adjusted_p_value: float) -> Message:
+def quoted_p(p_value: float, adjusted_p_value: float, is_only_test: bool) -> Message:
     """The p-value that a finding rests on, called what its table calls it."""
-    if adjusted_p_value == p_value:
+    if is_only_test and adjusted_p_value == p_value:
         return say("tables.p", p=p_value)
     return say("tables.adjusted_p", p=adjusted_p_value)
-
-
-class PartialTests:
-    """Tests of several answers at once, on a part of a linear model with the rest allowed for."""
-
-    def __init__(self, sample: Sample, x: Floats, answers: Floats):
-        self.sample = sample
-        self.x, answers = (each - np.average(each, 0, sample.weights) for each in (x, answers))
-        self.unscaled = inverse(scatter_of(x, sample.weights))
-        self.slopes = self.unscaled @ (self.x.T * sample.weights) @ answers
-        self.residuals = answers - self.x @ self.slopes
-
-    def association(self, contrasts: Floats, answers: slice = slice(None)) -> Association:
-        """Of the part with what the rest leaves of the answers."""
-        part = self.x @ (self.unscaled @ contrasts.T)
-        effect = inverse(contrasts @ self.unscaled @ contrasts.T) @ contrasts @ self.slopes
-        left = self.residuals[:, answers] + part @ effect[:, answers]
-        allowed_for = self.x.shape[1] - len(contrasts)
-        return Association(part, left, self.sample.weights, self.sample.people, allowed_for)
-
-    def confirmed(self, p_value: float, contrasts: Floats, answers: slice = slice(None)) -> float:
-        """A small p-value, or that from robust errors if larger: a few people may fill a cell."""
-        sample, left = self.sample, self.residuals[:, answers]
-        is_doubtful = needs_confirming(p_value, len(left), self.x.shape[1] * left.shape[1])
-        if is_plain(sample.weights, sample.people) or not is_doubtful:
-            return p_value
-        in_like_units = whitened(left + self.x @ self.slopes[:, answers], sample.weights)
-        fits = (fit_linear(self.x, answer, sample.weights) for answer in in_like_units.T)
-        estimates = [robust_line(self.x, fit, sample.weights, sample.people) for fit in fits]
-        return max(p_value, joint_f_test(estimates, np.pad(contrasts, ((0, 0), (0, 1))))[1])
-
-    def p_value(self, contrasts: Floats, answers: slice = slice(None)) -> float:
-        return self.confirmed(self.association(contrasts, answers).p_value(), contrasts, answers)
-
-    def of_terms(self, terms: Terms) -> list[float]:
-        unit = np.eye(self.x.shape[1])
-        return [self.p_value(unit[span]) for span in terms.spans.values()]
 
 
 def quotable_levels(sample: Sample, own: Values) -> Bools:
