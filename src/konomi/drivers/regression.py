@@ -68,7 +68,8 @@ def regression(
     terms, x = design_of(
         sample, interactions, baseline, contents.notes, spare=select in (None, selection.BACKWARD)
     )
-    candidates, of_candidates, stand_ins = len(terms.spans), None, {}
+    candidates, of_candidates = len(terms.spans), None
+    stand_ins: dict[str, list[str]] = {}
     if select:
         of_candidates = _judged_before_selection(sample, terms, x)
         terms, stand_ins = _selected(sample, terms, x, select, criterion, later)

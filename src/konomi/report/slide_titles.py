@@ -16,15 +16,16 @@ SHOWS = {
     "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher "
     "logit.wins_only logit.levels_differ population.wins_* population.tied* "
     "population.assumed_*",
-    "class_part_worths": "conjoint.segments",
+    "class_part_worths": "conjoint.segments conjoint.convenient conjoint.as_asked",
     "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ mixed.differ_in",
     "distributions": "population.split* describe.size",
-    "shares": "latent.no_segments market.leads market.alone market.level ideal.best "
-    "confirm.wins confirm.loses confirm.unclear choice.predicted_leader latent.recommended "
-    "correspondence.shows latent.narrow latent.close latent.showing",
+    "shares": "market.no_effects latent.no_segments market.leads market.alone market.level "
+    "ideal.best confirm.wins confirm.loses confirm.unclear choice.predicted_leader "
+    "latent.recommended correspondence.shows latent.narrow latent.close latent.showing "
+    "ideal.best* ideal.lucky* confirm.behind",
     "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
-    "revenue": "market.peak",
+    "revenue": "market.peak market.no_peak market.peak_at_end",
     "source": "market.takes_from",
     "finalists": "ideal.close ideal.clear",
     "map": "map.no_preferences mds.chance_* correspondence.chance ladder.chance "
@@ -44,7 +45,7 @@ SHOWS = {
     "scores": "maxdiff.wins maxdiff.joint_lead maxdiff.nothing_clear likert.level likert.total",
     "counts": "maxdiff.above",
     "hit_rates": "holdout.none_predicts holdout.best holdout.simplest holdout.joint_best",
-    "portfolios": "turf.best",
+    "portfolios": "turf.alike turf.best turf.only",
     "power": "design.advised design.needed",
     "balance": "design.*balanced",
     "strength": "tables.goes_with* model.curved",
