@@ -139,3 +139,13 @@ def test_the_tail_of_a_measurement_is_seldom_taken_for_codes():
 
 def test_ages_that_run_up_to_99_raise_no_doubt():
     assert not ko.read_table(one_column([*range(18, 100)] * 3)).codebook["q"].doubts
+
+
+@pytest.mark.parametrize("is_ranking", [True, False])
+def test_a_card_that_divides_people_keeps_its_nines(is_ranking):
+    random = np.random.default_rng(0)
+    liking = random.random((200, 9))
+    liking[:, 6] = np.where(random.random(200) < 0.4, 1, liking[:, 6] / 6)
+    numbers = liking.argsort().argsort() + 1 if is_ranking else np.ceil(liking * 9).astype(int)
+    table = ko.read_table(pd.DataFrame(numbers, columns=[f"card{n}" for n in range(1, 10)]))
+    assert list(table["card7"]) == list(numbers[:, 6])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
@@ -18,6 +18,8 @@ from konomi.data.detect.variables import read_variable
 from konomi.data.detect.vocabulary import is_called
 from konomi.data.table import Table
 from konomi.data.values import code_key, quantity
+
+TOP_POINTS, EVEN_RANKS, MOST_UNANSWERED = (7, 8, 9), 0.9, 0.25
 
 
 def tallies_of(table: Table) -> dict[str, Tally]:
@@ -35,7 +37,7 @@ def infer_codebook(table: Table, tallies: Mapping[str, Tally], has_products: boo
             declared[column] = replace(declared[column], has_codes=False)
     around = Surroundings(table.decimal, any(map(_writes_na, tallies.values())), has_products)
     long_scales = [False, *map(_is_long_scale, tallies.values()), False]
-    codes_of_grids = _codes_of_grids(tallies)
+    codes_of_grids, divided_rows = _codes_of_grids(tallies), _divided_rows(tallies)
     variables = {
         column: read_variable(
             tallies[column],
@@ -43,6 +45,7 @@ def infer_codebook(table: Table, tallies: Mapping[str, Tally], has_products: boo
             around._replace(
                 beside_long_scale=long_scales[place] or long_scales[place + 2],
                 codes_of_grid=codes_of_grids.get(column, ()),
+                points_of_grid=TOP_POINTS if column in divided_rows else (),
             ),
         )
         for place, column in enumerate(table.columns)
@@ -78,18 +81,38 @@ def _writes_na(tally: Tally) -> bool:
     return len(others) < len(texts) and all(map(quantity, others))
 
 
-def _codes_of_grids(tallies: Mapping[str, Tally]) -> dict[str, tuple[float, ...]]:
-    """A row that nobody rated low, or with one 9, cannot show by itself that 9 is no rating."""
-    codes: dict[str, tuple[float, ...]] = {}
+def _grids(tallies: Mapping[str, Tally]) -> Iterator[tuple[list[Tally], Counter[float]]]:
+    """Runs of three or more columns that are named alike, and the counts of all their numbers."""
     for _, names in groupby(tallies, lambda name: re.sub(r"\d+$|\[.*\]$", "", name)):
         rows = [tallies[name] for name in names if 0 < len(tallies[name].numbers) <= MOST_LISTED]
         together = Counter[float]()
         for tally in rows:
             together.update(number_counts(tally))
         if len(rows) > 2:
-            certain = tuple(codes_among(together).certain)
-            codes |= {tally.name: certain for tally in rows}
+            yield rows, together
+
+
+def _codes_of_grids(tallies: Mapping[str, Tally]) -> dict[str, tuple[float, ...]]:
+    """A row that nobody rated low, or with one 9, cannot show by itself that 9 is no rating."""
+    codes: dict[str, tuple[float, ...]] = {}
+    for rows, together in _grids(tallies):
+        codes |= dict.fromkeys((row.name for row in rows), tuple(codes_among(together).certain))
     return codes
+
+
+def _divided_rows(tallies: Mapping[str, Tally]) -> set[str]:
+    """Rows of a ranking, or of a long scale, where a gap below 9 only means that tastes divide."""
+    names = set()
+    for rows, together in _grids(tallies):
+        is_ranking = set(together) == set(range(1, len(rows) + 1)) and (
+            min(together.values()) >= EVEN_RANKS * max(together.values())
+        )
+        is_long = sum({6, 7, 8} <= set(number_counts(row)) for row in rows) >= len(rows) / 2
+        for row in rows:
+            at_top = sum(number_counts(row).get(point, 0) for point in TOP_POINTS)
+            if is_ranking or (is_long and at_top > MOST_UNANSWERED * row.filled):
+                names.add(row.name)
+    return names
 
 
 def _is_long_scale(tally: Tally) -> bool:

@@ -23,6 +23,7 @@ class Surroundings(NamedTuple):
     has_products: bool  # its text is the levels of a design, where "N/A" is a level
     beside_long_scale: bool = False
     codes_of_grid: tuple[float, ...] = ()  # for no answer, as all its rows together show them
+    points_of_grid: tuple[float, ...] = ()  # that its other rows show to be answers
 
 
 def counted_levels(counts: Mapping[str, int], declared: Declaration) -> list[Level]:

@@ -65,6 +65,9 @@ def as_amounts(
         counts_things = is_called("names.how_many", variable.label or variable.name)
         codes = no_answers.codes_among(counts, around.beside_long_scale or counts_things)
         codes.certain.extend(around.codes_of_grid)
+        codes = no_answers.Codes(
+            *([n for n in some if n not in around.points_of_grid] for some in codes)
+        )
     certain = {code for code, number in number_of.items() if number in codes.certain}
     levels = marked_missing(levels, certain, declared)
     levels = [level for level in levels if level.missing or level.code in number_of]
