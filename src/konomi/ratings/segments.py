@@ -110,7 +110,7 @@ class Segments:
             contents.notes += map(self._described, quoted.tolist())
             if "profiles" in contents.tables:
                 tables = contents.tables["profiles"], contents.tables["profile_tests"]
-                contents.notes += profile_findings(*tables, self)  # type: ignore[arg-type]
+                contents.notes += profile_findings(*tables, self.posteriors, self.shares)
 
     def _described(self, segment: int) -> Note:
         own, worths = self.means[segment], self.worths

@@ -7,14 +7,15 @@ from scipy.special import ndtri
 from konomi.choice.latent.criterion import Verdict
 from konomi.choice.latent.solution import Solution
 from konomi.choice.latent.tables import ClassTables
-from konomi.core.arrays import Bools
+from konomi.core.arrays import Bools, Floats
 from konomi.core.messages import NONE, Message, say
 from konomi.core.result import Note, caution, finding
 from konomi.numerics.inference import SIGNIFICANCE
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.starts import ENOUGH_REPEATS
 
 CLOSE_BIC = 6.0  # below this, the evidence is short of "strong" on Kass and Raftery's scale
-SMALL_SHARE, FEW_MEMBERS = 0.05, 10
+SMALL_SHARE = 0.05
 MOST_PREFERENCES, MOST_TRAITS, MOST_PROFILE_FINDINGS = 3, 2, 5
 DRAWS = 400
 
@@ -62,7 +63,7 @@ def count_findings(selection: pd.DataFrame, verdict: Verdict, shown: int) -> lis
 
 
 def is_quotable(solution: Solution) -> Bools:
-    return np.asarray((solution.posteriors.sum(axis=0) >= FEW_MEMBERS) | (solution.classes == 1))
+    return np.asarray((solution.posteriors.sum(axis=0) >= FEWEST_QUOTED) | (solution.classes == 1))
 
 
 def class_findings(tables: ClassTables, choice_shares: pd.DataFrame | None) -> list[Note]:
@@ -204,7 +205,9 @@ def _traits(tables: ClassTables, index: int) -> list[Message]:
     return [message for size, message in found[:MOST_TRAITS] if size > 0]
 
 
-def profile_findings(profiles: pd.DataFrame, tests: pd.DataFrame, solution: Solution) -> list[Note]:
+def profile_findings(
+    profiles: pd.DataFrame, tests: pd.DataFrame, posteriors: Floats, shares: Floats
+) -> list[Note]:
     """For each variable that clearly differs, the class and category that stand out most."""
     tests = tests.dropna(subset="p_value").sort_values("p_value", kind="stable")
     clear = tests[tests["adjusted_p_value"] < SIGNIFICANCE][:MOST_PROFILE_FINDINGS]
@@ -212,14 +215,14 @@ def profile_findings(profiles: pd.DataFrame, tests: pd.DataFrame, solution: Solu
     for name, people, p_value in clear[["variable", "respondents", "adjusted_p_value"]].to_numpy():
         own = profiles[profiles["variable"] == name].dropna(subset="value")
         is_share = own["measure"].iloc[0] == "share"
-        members = solution.posteriors.mean(axis=0)[own["class"] - 1] * people
+        members = posteriors.mean(axis=0)[own["class"] - 1] * people
         own = own[
-            (members >= FEW_MEMBERS) & (not is_share or own["overall"] * people >= FEW_MEMBERS)
+            (members >= FEWEST_QUOTED) & (not is_share or own["overall"] * people >= FEWEST_QUOTED)
         ]
         if own.empty:
             notes.append(finding("latent.profile_differs", name=name, p=p_value))
             continue
-        gap = (own["value"] - own["overall"]) * np.sqrt(solution.shares[own["class"] - 1])
+        gap = (own["value"] - own["overall"]) * np.sqrt(shares[own["class"] - 1])
         top = own.loc[(gap / np.sqrt(own["overall"]) if is_share else gap.abs()).idxmax()]
         facts = {key: top[key] for key in ("level", "value", "overall")}
         kind = "profile_share" if is_share else "profile_mean"

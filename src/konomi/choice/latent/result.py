@@ -153,7 +153,10 @@ class ClassFits:
         contents.notes += findings.class_cautions(own)
         if "profiles" in tables and self.verdict.stands_out(classes):
             contents.notes += findings.profile_findings(
-                tables["profiles"], tables["profile_tests"], own.solution
+                tables["profiles"],
+                tables["profile_tests"],
+                own.solution.posteriors,
+                own.solution.shares,
             )
         row = self.selection[self.selection["classes"] == classes]
         stats = {**self.counts, "classes": classes, "recommended_classes": self.recommended}
