@@ -29,14 +29,13 @@ SHOWS = {
     "source": "market.takes_from",
     "finalists": "ideal.close ideal.clear",
     "map": "map.no_preferences mds.chance_* correspondence.chance ladder.chance "
-    "map.first_choice map.best_liked map.no_favourite positioning.points* map.favourite "
-    "map.judges_fit map.property* map.placed mds.closest correspondence.pairs "
-    "groups.nothing_tells groups.apart* hayashi.second likert.nearest ladder.commonest "
-    "map.judges_* map.no_property mds.most_alike correspondence.no_pa* "
-    "correspondence.needs_base ladder.commonest_close",
+    "map.first_choice map.best_liked map.no_favourite positioning.points* map.judges_fit "
+    "map.property* map.placed correspondence.pairs groups.nothing_tells groups.apart* "
+    "hayashi.second likert.nearest ladder.commonest map.judges_* map.no_property mds.most_alike "
+    "correspondence.no_pa* correspondence.needs_base ladder.commonest_close",
     "drivers": "positioning.candidates",
     "positions": "positioning.alike positioning.closest positioning.differ",
-    "open_space": "open.best open.expected open.unclear open.too_few",
+    "open_space": "open.expected open.unclear open.too_few",
     "loadings": "map.*_explain map.*_end map.both_ends",
     "loading_plot": "map.*_end map.both_ends",
     "scree": "map.parallel map.rules map.no_structure map.no_structure_yet",
@@ -46,7 +45,7 @@ SHOWS = {
     "counts": "maxdiff.above",
     "hit_rates": "holdout.none_predicts holdout.best holdout.simplest holdout.joint_best",
     "portfolios": "turf.alike turf.best turf.only",
-    "power": "design.advised design.needed",
+    "power": "design.advised",
     "balance": "design.*balanced",
     "strength": "tables.goes_with* model.curved",
     "margins": "tables.weights_cost",
@@ -55,7 +54,7 @@ SHOWS = {
     "segments": "tree.next tree.worst",
     "profiles": "likert.alike likert.no_image cluster.traits likert.seen_as cluster.slice "
     "likert.differ",
-    "dendrogram": "cluster.missed cluster.none cluster.as_asked cluster.found cluster.asked",
+    "dendrogram": "cluster.missed cluster.none cluster.as_asked cluster.found",
     "selection": "cluster.none structure.one structure.faint cluster.found structure.found "
     "latent.certainty cluster.as_asked",
     "probabilities": "structure.convenient structure.as_asked structure.one_as_asked "
@@ -67,8 +66,8 @@ SHOWS = {
     "fitted": "model.explains* hayashi.first",
     "confusion": "groups.hits*",
     "category_scores": "correspondence.no_pattern hayashi.item hayashi.third",
-    "items": "likert.chance likert.wrongly_reversed likert.opposed likert.good likert.fair "
-    "likert.poor attitude.rungs hayashi.item",
+    "items": "likert.chance likert.wrongly_reversed likert.good likert.fair likert.poor "
+    "attitude.rungs hayashi.item",
     "statements": "attitude.no_order attitude.chosen",
     "scalogram": "attitude.opposed_items attitude.unrelated attitude.*ladder",
     "slips": "design.slips",
