@@ -8,8 +8,8 @@ _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def fixed(value: float, digits: int, shift: int = 0) -> str:
-    # The shortest decimal form is rounded, not the binary one: 2.675 is 2.68.
-    exact = Decimal(repr(float(value))).scaleb(shift)
+    # As in spreadsheets, 15 digits are rounded, and not the binary value: 2.675 is 2.68.
+    exact = Decimal(f"{value:.15g}").scaleb(shift)
     rounded = exact.quantize(Decimal(1).scaleb(-digits), context=_HALF_UP)
     return f"{abs(rounded) if rounded == 0 else rounded:,f}"
 
