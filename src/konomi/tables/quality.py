@@ -37,12 +37,12 @@ def _seconds(table: Table) -> Floats | None:
 
 
 def _speed_limit(seconds: Floats) -> float:
-    """A third of the median time, or less where times vary so much that many take that little."""
+    """A share of the median time: a third, or less where many people take that little."""
     logs = np.log(seconds[seconds > 0])
     if not len(logs):
         return 0.0
     spread = np.median(np.abs(logs - np.median(logs))) / ndtri(0.75)
-    return float(np.nanmedian(seconds) * min(TOO_FAST, np.exp(-UNUSUALLY_FAST * spread)))
+    return float(min(TOO_FAST, np.exp(-UNUSUALLY_FAST * spread)))
 
 
 def _copies(answers: pd.DataFrame) -> Bools:
@@ -91,11 +91,12 @@ def add_quality(contents: Contents, table: Table) -> dict[str, int]:
     same = _copies(table.frame[answers]) & ~is_flat
     flags["duplicate"], more = again | same, {}
     if (seconds := _seconds(table)) is not None:
-        times = {"limit": _speed_limit(seconds), "usual": float(np.nanmedian(seconds))}
-        flags["speeding"], more = seconds < times["limit"], {"seconds_taken": seconds}
+        share = _speed_limit(seconds)
+        flags["speeding"] = seconds < share * np.nanmedian(seconds)
+        more = {"seconds_taken": seconds}
     stats = {name: int(own.sum()) for name, own in flags.items()}
     for name in filter(stats.get, stats):
-        limit = times if name == "speeding" else {}
+        limit = {"share": share} if name == "speeding" else {}
         contents.notes.append(finding(f"describe.{name}", count=stats[name], **limit))
     if excused := int((is_flat & ~is_careless).sum()):
         contents.notes.append(reading("describe.flat_in_earnest", count=excused))
