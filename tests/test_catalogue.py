@@ -20,8 +20,21 @@ from konomi import catalogue, cli
 from konomi.core.analysis import all_parameters
 from konomi.core.messages import area_texts
 from konomi.core.options import as_flag
+from tests.calibration.simulation import all_checks
 
 JAPANESE = re.compile("[ぁ-んァ-ン一-龥]")
+# These count, plan or apply a fitted model. `run` passes on the findings of its steps.
+ONLY_DESCRIBE = [
+    "describe",
+    "codebook",
+    "rake",
+    "design",
+    "check_design",
+    "predict",
+    "place",
+    "export",
+    "run",
+]
 
 
 @pytest.fixture(scope="module", params=catalogue.ANALYSES)
@@ -33,6 +46,12 @@ def name(request):
 def result(name, cases):
     _, file, options = cases[name]
     return getattr(ko, name)(file, **options)
+
+
+def test_whatever_claims_anything_has_a_verdict_and_a_check(name, result):
+    claims = name not in ONLY_DESCRIBE
+    assert claims == (name in {one.analysis for one in all_checks()})
+    assert not claims or isinstance(result.stats["beats_chance"], bool)
 
 
 def timeless(found):
