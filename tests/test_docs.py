@@ -48,7 +48,7 @@ def test_the_tutorial_runs_and_prints_the_figures_that_it_quotes(
         else:
             assert cli.run(words) == 0
     printed, text = capsys.readouterr().out, (DOCS / name).read_text("utf-8")
-    for figure in ("267", "219", "62%", "36.2%", "35.8%", "9.0"):
+    for figure in ("267", "219", "378", "62%", "36.2%", "35.8%", "9.0"):
         assert figure in printed
         assert figure in text
 
