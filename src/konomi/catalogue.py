@@ -23,7 +23,7 @@ MAXDIFF = InputKind(
     "konomi.choice.maxdiff.read:read_maxdiff", "konomi.choice.maxdiff.options:MaxDiffOptions"
 )
 CARDS = InputKind("konomi.ratings.read:read_cards", "konomi.ratings.options:CardOptions")
-PICKS = InputKind("konomi.market.turf:read_picks", TABLE.options)
+PICKS = InputKind("konomi.market.maxdiff_picks:read_picks", TABLE.options)
 STUDY = InputKind("konomi.designs.request:read_request", "konomi.designs.request:DesignOptions")
 MODEL = InputKind("konomi.market.simulator:read_model", "konomi.market.simulator:MarketOptions")
 PLAN = InputKind("konomi.spec.study:read_study", "konomi.core.options:Options")

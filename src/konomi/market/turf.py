@@ -1,67 +1,73 @@
 """`turf`: the few items that together reach the most people."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from konomi.choice.maxdiff.analysis import MaxDiffResult
 from konomi.core.analysis import analysis
 from konomi.core.arrays import Bools, Floats, Ints
 from konomi.core.errors import KonomiError, pick
 from konomi.core.figures import Bars, Series, values_of
-from konomi.core.messages import NONE, say
+from konomi.core.messages import say
 from konomi.core.options import COLUMNS, whole_number
 from konomi.core.result import (
-    SUFFIX,
     Contents,
     Note,
     Result,
     View,
     caution,
     finding,
-    read_result,
     reading,
 )
 from konomi.data import cells
 from konomi.data.codebook import Kind, Topic
 from konomi.data.detect.vocabulary import says
-from konomi.data.meaning import with_weight
-from konomi.data.measures import is_identifier, is_number, repeated_people, row_weights
+from konomi.data.measures import (
+    effective_base,
+    is_identifier,
+    is_number,
+    repeated_people,
+    row_weights,
+)
 from konomi.data.notes import reading_notes
-from konomi.data.read import read_table
 from konomi.data.table import Table
 from konomi.market.confidence import base_of
 from konomi.market.expected_reach import Audience, Luck
+from konomi.market.maxdiff_picks import ALIKE, ANCHORED, DRAW, WEIGHT
 from konomi.market.portfolios import best_portfolios
 from konomi.numerics.inference import proportion_interval
 
 USUAL_SIZE, USUAL_TOP = 5, 3
 NEARLY = 0.95  # of the full reach, which a smaller portfolio must have to be worth a mention
 MOSTLY_ALONE = 0.9
-WEIGHT, ANCHORED = "(weight)", "(anchored)"
 
 
-def read_picks(source: Any, **options: Any) -> Table:
-    """Any table; or a MaxDiff result, as a table of each respondent's utilities."""
-    path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if not (isinstance(source, Result) or (path and (path.suffix == SUFFIX or path.is_dir()))):
-        return read_table(source, **options)
-    fit = read_result(source)
-    if not isinstance(fit, MaxDiffResult) or "individual_scores" not in fit.tables:
-        raise KonomiError("turf.needs_people")
-    frame = fit.tables["individual_scores"].assign(**{WEIGHT: fit.weights})
-    if NONE in (raw := fit.tables.get("individual_part_worths", frame)):
-        frame.iloc[:, 1:-1] = raw.iloc[:, 1:-1].to_numpy() - raw[[NONE]].to_numpy()
-        frame[ANCHORED] = 1
-    table = with_weight(read_table(frame, **options), WEIGHT if np.ptp(fit.weights) else "none")
-    notes = (reading("choice.predicted_with", title=fit.title), *table.notes[1:])
-    origin = replace(fit.origin, options=table.origin.options)
-    return replace(table, origin=origin, notes=notes)
+class Answers(NamedTuple):
+    """Who picks what. From a model, the rows of `draw` 0 are its estimates."""
+
+    picks: Bools
+    weights: Floats
+    people: Ints
+    draw: Ints
+
+    def keeping(self, kept: Bools) -> "Answers":
+        weights = self.weights[kept] / self.weights[kept].sum()
+        return Answers(
+            self.picks[kept], weights, pd.factorize(self.people[kept])[0], self.draw[kept]
+        )
+
+    def base(self, is_reached: Bools) -> float:
+        """The effective base of a portfolio's reach, with a model's own doubt."""
+        if not self.draw.any():
+            return base_of(is_reached, self.weights, self.people)
+        masses = np.bincount(self.draw - 1, self.weights)
+        by_draw = np.bincount(self.draw - 1, self.weights * is_reached) / masses
+        spread = max(by_draw.mean() * (1 - by_draw.mean()), 1e-6)
+        return float(
+            1 / (1 / effective_base(self.weights, self.people) + by_draw.var(ddof=1) / spread)
+        )
 
 
 @analysis
@@ -85,31 +91,34 @@ def turf(
         picks = picks[:, [name not in nones for name in names]]
         names = [name for name in names if name not in nones]
     picks, is_base_in_doubt = picks == 1, Topic.ASKED in table.variable(names[0]).doubts
+    draw = table[DRAW].to_numpy() if DRAW in table.columns else np.zeros(len(table), np.intp)
+    is_asked = np.ones(len(table), bool)
     if blank.any() and not blank.all() and table.variable(names[0]).asked:
         contents.notes.append(reading("codebook.not_asked", count=blank.sum()))
-        picks, weights = picks[~blank], weights[~blank]
-        people = pd.factorize(people[~blank])[0]
+        is_asked = ~blank
+    answers = Answers(picks, weights, people, draw)
+    sample = answers.keeping(is_asked & (draw == 0))
+    likely = answers.keeping(draw > 0) if draw.any() else sample
     forced = [names.index(pick(name, names, "turf.no_item", "include")) for name in included]
     size = size or max(min(USUAL_SIZE, len(names) - 1), len(forced))
     if not len(forced) <= size <= len(names):
         raise KonomiError("turf.bad_size", "size", least=max(len(forced), 1), most=len(names))
-    weights = weights / weights.sum()
-    every, luck = _portfolios(picks, names, weights, people, forced, size)
+    every, luck = _portfolios(sample, likely, names, forced, size, ALIKE in table.columns)
     best = every[every["rank"] == 1].drop(columns="rank").reset_index(drop=True)
-    contents.notes += _findings(best, every, luck, weights @ picks.any(axis=1))
+    contents.notes += _findings(best, every, luck, likely.weights @ likely.picks.any(axis=1))
     if forced:
         contents.notes.append(reading("turf.included", items=included))
     _add_portfolios(contents, best, every)
-    _add_items(contents, names, weights @ picks)
+    _add_items(contents, names, likely.weights @ likely.picks)
     if is_base_in_doubt and blank.any():
-        reach, ticked = best["reach"].iloc[-1], weights[~blank].sum()
+        reach, ticked = best["reach"].iloc[-1], weights[~blank].sum() / weights[is_asked].sum()
         contents.notes.append(
             finding(
                 "codebook.both_reaches", of_all=reach, of_some=reach / ticked, some=(~blank).sum()
             )
         )
     stats = {
-        "respondents": people.max() + 1,
+        "respondents": sample.people.max() + 1,
         "items": len(names),
         "size": size,
         **{key: best[key].iloc[-1] for key in ("reach", "sample_reach")},
@@ -123,7 +132,7 @@ def turf(
 def _picks(
     table: Table, wanted: Sequence[str], top: int | None, contents: Contents
 ) -> tuple[list[str], Any]:
-    skipped = (WEIGHT, ANCHORED, *table.codebook.background)
+    skipped = (WEIGHT, ANCHORED, ALIKE, DRAW, *table.codebook.background)
     free = [
         column
         for column in table.columns
@@ -167,20 +176,32 @@ def _none_of_these(table: Table, names: Sequence[str], picks: Bools) -> list[str
 
 
 def _portfolios(
-    picks: Bools, names: list[str], weights: Floats, people: Ints, forced: list[int], size: int
+    sample: Answers,
+    likely: Answers,
+    names: list[str],
+    forced: list[int],
+    size: int,
+    are_alike: bool,
 ) -> tuple[pd.DataFrame, Luck]:
-    """The leading portfolios of each size, and the part of luck in those of the last."""
+    """The leading portfolios of each size, and the part of luck in those of the last.
+
+    `likely` is the sample itself, or draws from its model. That may find that items `are_alike`.
+    """
+    picks, weights = sample.picks, sample.weights
     patterns, which = np.unique(picks, axis=0, return_inverse=True)
     mass, alone = np.bincount(which, weights), weights @ picks
-    audience, parts, smaller = Audience.of(picks, weights, people, forced), [], 0.0
+    audience = Audience.of(likely.picks, likely.weights, likely.people, forced)
+    parts, smaller = [], 0.0
     for count in range(max(len(forced), 1), size + 1):
         portfolios, proven = best_portfolios(patterns.astype(float), mass, count, forced)
         hits = np.array([picks[:, items].sum(axis=1) for items in portfolios])
         luck, sample_reach = audience.luck(count - len(forced)), (hits > 0) @ weights
-        hopeful = luck.taken_from(sample_reach)
+        luck = luck._replace(p_value=1.0) if are_alike else luck
+        reached = np.array([likely.picks[:, items].any(axis=1) for items in portfolios])
+        hopeful = luck.taken_from(reached @ likely.weights)
         reach = hopeful.copy() if luck.beats_chance else np.minimum(hopeful, luck.average)
         reach[0] = smaller = max(reach[0], smaller)  # one more item cannot lose anybody
-        bases = np.array([base_of(row > 0, weights, people) for row in hits])
+        bases = np.array([likely.base(row) for row in reached])
         low = proportion_interval(np.minimum(reach, hopeful), bases)[0]
         high = proportion_interval(np.maximum(reach, hopeful), bases)[1]
         named = [

@@ -15,7 +15,7 @@ from konomi.choice.maxdiff import findings, methods
 from konomi.choice.maxdiff.scores import Items
 from konomi.choice.read import ChoiceData
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Singles
 from konomi.core.errors import KonomiError
 from konomi.core.figures import Bars, Series, values_of
 from konomi.core.messages import say
@@ -44,6 +44,7 @@ class MaxDiffResult(Result):
     items: tuple[str, ...]
     set_size: float
     weights: Floats
+    utility_draws: Singles | None = None  # by respondent, draw of the whole model, and item
 
 
 @analysis
@@ -107,6 +108,7 @@ def maxdiff(
         items=tuple(items.names),
         set_size=items.set_size,
         weights=data.people.weights,
+        utility_draws=found.utility_draws,
     )
 
 

@@ -17,7 +17,7 @@ from konomi.choice.logit import logit
 from konomi.choice.maxdiff.scores import Items
 from konomi.choice.tastes import Tastes
 from konomi.choice.worth_tables import IMPORTANCE_DRAWS
-from konomi.core.arrays import Floats
+from konomi.core.arrays import Floats, Ints, Singles
 from konomi.core.figures import HeatMap, Series, values_of
 from konomi.core.messages import Message, say
 from konomi.core.parallel import each
@@ -27,6 +27,7 @@ from konomi.numerics.inference import SIGNIFICANCE, Estimate
 # Takes centred utilities along the last axis, and gives a number for each item.
 Measure = Callable[[Any], Floats]
 RESAMPLES = 2000
+KEPT_ROWS, KEPT_DRAWS = 12_000, (6, 40)
 
 
 class Estimated(NamedTuple):
@@ -36,6 +37,13 @@ class Estimated(NamedTuple):
     titled: Callable[[Message], Message] = lambda title: title
     has_segments: bool = False
     has_people: bool = False  # whether tastes differ, so that shares of people mean something
+    utility_draws: Singles | None = None  # by respondent, draw and item
+
+
+def _spread_out(count: int, people: int) -> Ints:
+    """Which of so many draws to keep for each respondent."""
+    kept = min(int(np.clip(KEPT_ROWS // people, *KEPT_DRAWS)), count)
+    return np.linspace(0, count - 1, kept).round().astype(np.intp)
 
 
 def resampled_means(values: Floats, weights: Floats, seed: int) -> Floats:
@@ -156,6 +164,11 @@ def by_classes(items: Items, contents: Contents, **options: Any) -> Estimated:
     )
     _borrow(contents, fit, tables, ("profiles", "criteria"))
     _add_individual_scores(contents, items, solution.posteriors @ scores)
+    kept = _spread_out(RESAMPLES, len(solution.posteriors))
+    chances = np.random.default_rng(options["seed"]).random(
+        (len(solution.posteriors), len(kept), 1)
+    )
+    members = (chances > solution.posteriors.cumsum(axis=1)[:, None, :-1]).sum(axis=2)
     return Estimated(
         lambda measure: (
             solution.shares @ measure(own),
@@ -165,6 +178,7 @@ def by_classes(items: Items, contents: Contents, **options: Any) -> Estimated:
         {name: value for name, value in fit.stats.items() if not name.startswith("holdout")},
         has_segments=verdict.beats_chance,
         has_people=shown > 1,
+        utility_draws=own_draws[kept, members].astype(np.float32),
     )
 
 
@@ -197,7 +211,10 @@ def by_hierarchy(items: Items, contents: Contents, settings: Settings) -> Estima
         people.means @ items.worths.contrasts.T,
         "3f",
     )
-    return Estimated(average, people.tastes, stats, fit.titled, has_people=True)
+    draws = people.draws[:, _spread_out(people.draws.shape[1], len(weights))] @ contrasts
+    return Estimated(
+        average, people.tastes, stats, fit.titled, has_people=True, utility_draws=draws
+    )
 
 
 def _add_individual_scores(contents: Contents, items: Items, scores: Floats) -> None:
