@@ -96,3 +96,20 @@ def test_a_level_shown_once_sets_no_importance():
     clean = importance(ko.logit(frame))
     frame.loc[frame.query("chosen == 1").index[0], "brand"] = "zeta"
     assert importance(ko.logit(frame))["brand"] == pytest.approx(clean["brand"], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("value", "cells", "is_slip"),
+    [
+        (30, 1, True),
+        (0, 1, True),
+        (-300, 1, True),
+        (1000, 1, True),
+        (1500, 66, False),
+        (1500, 240, False),
+        (4000, 66, True),
+    ],
+)
+def test_a_stray_cell_is_a_slip_and_a_repeated_value_is_a_level(value, cells, is_slip):
+    prices = np.append(np.repeat([100.0, 200, 300, 400], 1500), [value] * cells)
+    assert list(Tally.of(prices).slips()) == [value] * is_slip

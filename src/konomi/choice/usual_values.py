@@ -12,6 +12,7 @@ NEARLY = 0.1  # an extreme that stretches the range by less than this stays its 
 MOST_DESIGNED, FEWEST_REPEATS = 20, 3  # a designed attribute's levels, and cells of each
 RARE_LEVEL, RARE_CELLS = 0.3, 0.005  # beside a typical level's cells, and beside all cells
 FAR_IF_DESIGNED, FAR = 2, 3  # a gap of this many times the range of the rest
+VERY_RARE, BEYOND_LEVELS = 0.02, 0.2  # beside a balanced level's cells; and their range
 LOST_DIGIT = 4  # a designed value this many times too small
 
 
@@ -88,12 +89,29 @@ class Tally(NamedTuple):
         gaps, spans = following - last, last - values[0]
         # Mirrored, a price that lost a digit is the one nearest to zero.
         lost_digit = (following < 0) & (LOST_DIGIT * following >= last)
-        for at in np.flatnonzero((gaps > FAR_IF_DESIGNED * spans) | lost_digit):
+        is_far = (gaps > FAR_IF_DESIGNED * spans) | lost_digit
+        for at in np.flatnonzero(is_far | (gaps > BEYOND_LEVELS * spans)):
             usual, beyond = counts[: places[at]], counts[places[at] :].sum()
-            typical = np.median(usual)
-            if len(usual) <= MOST_DESIGNED and typical >= FEWEST_REPEATS:
-                if beyond <= max(RARE_LEVEL * usual.min(), RARE_CELLS * usual.sum(), 1):
+            if len(usual) <= MOST_DESIGNED and np.median(usual) >= FEWEST_REPEATS:
+                if beyond <= self._most_slips(len(usual), is_far[at]):
                     return len(usual)
             elif gaps[at] > FAR * spans[at] and beyond <= RARE_CELLS * usual.sum():
                 return len(usual)
         return len(values)
+
+    def _most_slips(self, levels: int, is_far: bool) -> float:
+        """How many cells beyond a design's first levels may be slips. More make a level."""
+        usual = self.counts[:levels]
+        if not is_far:
+            is_balanced = np.sort(usual)[1] >= usual.max() / 2 and levels > 2
+            return min(VERY_RARE * np.median(usual), FEWEST_REPEATS) * is_balanced
+        # A slip in a design is shown to everyone who gets that version, and so repeats.
+        shifts = np.log10(
+            np.abs(self.values[levels] / self.values[:levels][self.values[:levels] != 0]).clip(
+                1e-300
+            )
+        )
+        has_moved_point = np.isclose(shifts, shifts.round()).any()
+        repeats = RARE_LEVEL * usual.min()
+        repeats = repeats if has_moved_point else min(repeats, FEWEST_REPEATS)
+        return float(max(repeats, RARE_CELLS * usual.sum(), 1))
