@@ -325,3 +325,14 @@ def test_bad_answers_are_named(frame, options, fragments):
     with refused() as caught:
         ko.conjoint(frame, cards=CARDS, **options)
     assert all(re.search(fragment, str(caught.value)) for fragment in fragments), caught.value
+
+
+def test_noise_in_each_person_s_part_worths_does_not_head_the_report():
+    cards = rated_cards()[0]
+    values = (
+        np.random.default_rng(0).normal(0, 2, (300, 12))
+        + 0.5 * (cards["size"] == "large").to_numpy()
+    )
+    fit = ko.conjoint(pd.DataFrame(values, columns=list(cards["card"])), cards=cards)
+    assert fit.tables["importance"]["attribute"][0] != "size"
+    assert str(fit.notes_of("finding")[0]).startswith("“size” has the largest importance")

@@ -74,28 +74,32 @@ def add_main_findings(
 
 
 def importance_findings(
-    importance: pd.DataFrame, draws: Floats, clear: Collection[str], dividing: Collection[str] = ()
+    importance: pd.DataFrame,
+    draws: Floats,
+    clear: Collection[str],
+    dividing: Collection[str] | None = None,
 ) -> list[Note]:
     """The table and draws come with the most important attribute first.
 
     `clear` names the attributes and interactions with an effect, and `dividing` the attributes on
-    which people differ.
+    which people differ, if that was tested.
     """
     if not importance["attribute"].isin(clear).any():
         return [finding("logit.only_interactions" if clear else "logit.nothing_clear")]
     if len(importance) < 2:
         return []
     notes = [_leader_finding(importance, draws, clear)]
-    if "importance_of_means" in importance:
-        top = importance.iloc[0]
-        row = int(importance["importance_of_means"].argmax())
-        if row and top["attribute"] in dividing and top["importance_of_means"] < top["low"]:
-            facts = {"own": top["importance"], "pooled": top["importance_of_means"]}
-            notes.append(finding("population.divides", name=top["attribute"], **facts))
-        name, share = importance.iloc[row][["attribute", "importance_of_means"]]
-        note = finding if row else reading
-        notes.append(note("population.of_means", name=name, share=share))
-    return notes
+    if "importance_of_means" not in importance:
+        return notes
+    top, row = importance.iloc[0], int(importance["importance_of_means"].argmax())
+    name, share = importance.iloc[row][["attribute", "importance_of_means"]]
+    if row and dividing is not None and not dividing and name in clear:
+        own = {"first": top["attribute"], "first_share": top["importance"]}
+        return [finding("population.alike_in_importance", name=name, share=share, **own)]
+    if row and top["attribute"] in (dividing or ()) and top["importance_of_means"] < top["low"]:
+        facts = {"own": top["importance"], "pooled": top["importance_of_means"]}
+        notes.append(finding("population.divides", name=top["attribute"], **facts))
+    return [*notes, (finding if row else reading)("population.of_means", name=name, share=share)]
 
 
 def _leader_finding(importance: pd.DataFrame, draws: Floats, clear: Collection[str]) -> Note:

@@ -177,7 +177,7 @@ class Population:
     def _add_money(self, contents: Contents, price: Price, taste: Taste, wrong: float) -> None:
         """`wrong` is the share of people for whom the model has a higher price as better."""
         name = price.attribute.name
-        if wrong > MANY_WRONG:
+        if wrong > MANY_WRONG and not self._is_constrained(name):
             contents.notes.append(caution("price.many_wrong", name=name, share=wrong))
         elif wrong or not taste.is_constrained:
             note = finding if taste.differs else reading

@@ -10,19 +10,19 @@ from konomi.core.result import Note, Result
 OF_GROUPS = ("means", "interaction_", "category_scores")
 # For each name, the findings that it bears out, the most telling first.
 SHOWS = {
-    "importance": "logit.matter* logit.nothing_clear logit.untested population.divides "
-    "model.*_driver tree.first_split tree.first_split_only logit.only_interactions "
-    "population.of_means",
+    "importance": "population.alike_in_importance logit.matter* logit.nothing_clear "
+    "logit.untested population.divides model.*_driver tree.first_split tree.first_split_only "
+    "logit.only_interactions population.of_means",
     "part_worths": "logit.wins population.wins logit.joint_lead *.lower *.higher "
     "logit.wins_only logit.levels_differ population.wins_* population.tied* "
     "population.assumed_*",
     "class_part_worths": "conjoint.segments conjoint.convenient conjoint.as_asked",
     "coefficients": "logit.fit model.explains* odds.hits groups.apart mixed.differ mixed.differ_in",
     "distributions": "population.split* describe.size",
-    "shares": "market.no_effects latent.no_segments market.leads market.alone market.level "
-    "ideal.best confirm.wins confirm.loses confirm.unclear choice.predicted_leader "
+    "shares": "ideal.no_profit market.no_effects latent.no_segments market.leads market.alone "
+    "market.level ideal.best confirm.wins confirm.loses confirm.unclear choice.predicted_leader "
     "latent.recommended correspondence.shows latent.narrow latent.close latent.showing "
-    "ideal.best* ideal.lucky* confirm.behind",
+    "ideal.best* ideal.lucky* confirm.behind confirm.too_few",
     "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
     "revenue": "market.peak market.no_peak market.peak_at_end",
