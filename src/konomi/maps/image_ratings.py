@@ -14,10 +14,12 @@ from konomi.core.result import Note
 from konomi.data.measures import effective_base
 from konomi.data.values import Levels
 from konomi.maps.tastes import Panel
+from konomi.numerics.chance import association_p
 from konomi.numerics.inference import SIGNIFICANCE, Estimate
 from konomi.numerics.least_squares import fit_linear
 from konomi.numerics.linear import dependent_columns
 from konomi.numerics.robust import LinearProblem, robust_estimate
+from konomi.numerics.row_means import FEWEST_QUOTED
 from konomi.numerics.uncertainty import sums_by, uncertainty
 
 ENOUGH_PEOPLE, MOST_FOR_CORRECTION = 50, 2000
@@ -105,6 +107,19 @@ class Ratings:
         return Vector(
             Estimate(fit.values[:size], found.covariance[:size, :size], found.df), fit.r_squared
         )
+
+    def within_people_p(self, columns: Floats) -> float:
+        """The test that a person prefers the products that they rate otherwise on these columns.
+
+        Someone who rates everything high adds nothing to it. It is 0 if few compared products.
+        """
+        known = ~np.isnan(self.preference)
+        own, both = self.keeping(known), np.column_stack([columns, self.preference])[known]
+        rows = np.bincount(own.person)
+        if np.mean(rows > 1) < 0.5 or len(rows) < FEWEST_QUOTED:
+            return 0.0
+        both = both - (sums_by(both, own.person) / rows[:, None])[own.person]
+        return association_p(both[:, :-1], both[:, -1], own.weights, own.person)
 
     def mean_scores(self) -> Estimate:
         """The products' positions, one after another, with their joint covariance."""

@@ -282,6 +282,8 @@ def _add_findings(
     """The verdict is on preference where there is any, and otherwise on the products' images."""
     axes, names, means = solution.axes, ratings.product.names, ratings.mean_scores()
     p_value = vector.slopes.wald_p(np.eye(len(axes))) if vector else np.nan
+    if p_value < SIGNIFICANCE:
+        p_value = max(p_value, ratings.within_people_p(ratings.scores))
     points = p_value < SIGNIFICANCE
     splits = panel is not None and panel.follows_map_p() < image_findings.RARELY
     # Where the verdict on preference is no, the images are a second try.
@@ -334,7 +336,10 @@ def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> Bo
     bounded = correlations.clip(-1 + 1e-9, 1 - 1e-9)
     df = effective_base(share, own.person) - 1 if len(parts) > 1 else np.nan
     found = Estimate(np.arctanh(bounded), np.diag(variances / (1 - bounded**2) ** 2), df).each()
-    adjusted = holm(np.where(np.abs(bounded) > 1 - 1e-8, 0, np.nan_to_num(found.p_value, nan=1)))
+    p_values = np.where(np.abs(bounded) > 1 - 1e-8, 0, np.nan_to_num(found.p_value, nan=1))
+    for at in np.flatnonzero(p_values < SIGNIFICANCE):
+        p_values[at] = max(p_values[at], own.within_people_p(items[:, [at]]))
+    adjusted = holm(p_values)
     # Johnson's relative weights share out what the items explain together.
     values, vectors = np.linalg.eigh((items.T * share) @ items)
     vectors, roots = vectors[:, values > 1e-10], np.sqrt(values[values > 1e-10])
