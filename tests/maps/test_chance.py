@@ -157,3 +157,20 @@ def test_people_are_named_only_if_their_weights_differ(random):
     }
     alike = pd.concat(parts, names=["subject"]).reset_index(0)
     assert said(ko.indscal(alike, starts=1), "mds.same_weights")
+
+
+def test_a_habit_of_rating_high_is_no_driver():
+    random, claims = np.random.default_rng(0), 0
+    for _ in range(10):
+        answers = random.integers(1, 6, (400, 5)) + random.integers(0, 3, (80, 1)).repeat(5, axis=0)
+        frame = pd.DataFrame(answers, columns=[*"abcd", "overall"])
+        frame = frame.assign(respondent=np.arange(80).repeat(5), brand=list("PQRST") * 80)
+        claims += ko.positioning(frame, product="brand").stats["beats_chance"]
+    assert claims <= 2
+
+
+def test_a_column_named_weight_is_no_product():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(1, 8, (100, 6)), columns=list("ABCDEF"))
+    fit = ko.mdpref(frame.assign(weight=random.lognormal(1, 0.9, 100)))
+    assert fit.stats["products"] == 6
