@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 import konomi as ko
 from konomi.market import search
-from tests.support import best_worst, rated_cards, refused, text_of
+from tests.support import best_worst, choices, rated_cards, refused, text_of
 
 CARDS, RATINGS, _ = rated_cards()
 RIVALS = pd.DataFrame(
@@ -283,3 +283,21 @@ def test_turf_reads_a_maxdiff_result(tmp_path):
     assert found.stats["sample_reach"] == pytest.approx(favourites[:2].sum())
     with refused("hierarchical Bayes"):
         ko.turf(ko.maxdiff(best_worst(60)[0], method="logit"))
+
+
+def test_turf_finds_no_winner_in_a_maxdiff_of_noise():
+    answers = best_worst(80)[0]
+    shuffled = answers.groupby(["respondent", "set"])["value"].transform(
+        np.random.default_rng(0).permutation
+    )
+    fit = ko.maxdiff(answers.assign(value=shuffled), iterations=200)
+    found = ko.turf(fit, size=2, top=2)
+    assert not found.stats["beats_chance"]
+    assert found.stats["reach"] == pytest.approx(13 / 28, abs=0.02)
+    assert ko.turf(fit, size=2, where="respondent>50").stats["respondents"] == 30
+
+
+def test_a_product_that_cannot_cover_its_cost_is_not_called_best():
+    rivals = pd.DataFrame({"product": ["A"], "brand": ["a"], "price": [2.0]})
+    found = ko.ideal_product(ko.logit(choices(100)), products=rivals, base_cost=5)
+    assert str(found.notes_of("finding")[0]).startswith("No candidate makes a profit")

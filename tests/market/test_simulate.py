@@ -10,6 +10,7 @@ from scipy.special import softmax
 import konomi as ko
 from tests.support import (
     answered,
+    choices,
     offers,
     rated_cards,
     refused,
@@ -297,3 +298,9 @@ def test_an_attribute_of_some_products_and_position_constants():
 def test_bad_input_is_named(fit, shelf, options, fragment):
     with refused(fragment):
         ko.simulate(fit, products=shelf, **options)
+
+
+def test_forced_classes_are_not_said_to_differ():
+    fit = ko.latent_class(choices(100), classes=3)
+    shelf = pd.DataFrame({"product": ["A", "B"], "brand": ["a", "b"], "price": [2.0, 3.0]})
+    assert "convenient split" in text_of(ko.simulate(fit, products=shelf, by="class"))

@@ -223,6 +223,8 @@ def _add_verdict(
     kind = "wins" if wins else "loses" if loses else "unclear"
     if kind == "unclear" and p_values[at] < SIGNIFICANCE:
         kind = "behind"
+    elif kind == "unclear" and is_unanimous[at]:
+        kind = "too_few"
     notes = [finding(f"confirm.{kind}", **facts)]
     beaten = [names[own] for own in np.array(rivals)[is_clear & is_beaten]]
     if beaten and not wins:

@@ -64,6 +64,8 @@ def add_finalists(
         )
         close = int((p_values >= SIGNIFICANCE / 2).sum())
         notes.append(finding("ideal.close", count=close) if close else finding("ideal.clear"))
+    if space.aim == "profit" and worths[0] <= 0:
+        notes = [finding("ideal.no_profit", value=worths[0])]
     contents.notes[:0] = notes
     return {aim: expected[0], f"sample_{aim}": worths[0]}
 

@@ -11,6 +11,7 @@ from konomi.core.messages import say
 from konomi.core.result import Contents, Note, View, finding
 from konomi.market.confidence import Confidence
 from konomi.market.simulator import Simulator
+from konomi.market.splits import CLASS
 from konomi.numerics.inference import SIGNIFICANCE
 from konomi.numerics.row_means import FEWEST_QUOTED
 
@@ -76,6 +77,8 @@ def _findings(
 
     def of_variable(variable: str, rows: Ints) -> Note:
         quoted = rows[is_quoted[rows]]
+        if variable == CLASS and not simulator.has_segments:
+            return finding("market.convenient_classes")
         if len(quoted) < 2:
             return finding("market.small_groups", variable=variable, fewest=FEWEST_QUOTED)
         pairs = list(permutations(quoted[np.argsort(-shares[quoted], kind="stable")], 2))

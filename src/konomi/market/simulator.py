@@ -84,6 +84,10 @@ def _verdict(fit: Result) -> bool | None:
     return None if verdict is None or is_silent else bool(verdict)
 
 
+def _has_segments(fit: Result) -> bool:
+    return bool(fit.stats.get("segments_beat_chance", fit.stats.get("beats_chance", True)))
+
+
 @dataclass(frozen=True, eq=False)
 class Simulator:
     utilities: Utilities
@@ -97,6 +101,7 @@ class Simulator:
     notes: tuple[Note, ...]
     origin: Origin
     verdict: bool | None  # the fit's own, on whether it has any effects
+    has_segments: bool  # whether its classes, if any, stand out from chance
     seed: int = DEFAULT_SEED
 
     @classmethod
@@ -179,6 +184,7 @@ class Simulator:
             tuple(notes),
             read_with(fit.origin, options),
             _verdict(fit),
+            _has_segments(fit),
         )
 
     @cached_property
