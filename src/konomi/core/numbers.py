@@ -8,8 +8,8 @@ _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def fixed(value: float, digits: int, shift: int = 0) -> str:
-    # As in spreadsheets, 15 digits are rounded, and not the binary value: 2.675 is 2.68.
-    exact = Decimal(f"{value:.15g}").scaleb(shift)
+    # The binary value's last digits are noise, so 2.675 is 2.68 and 0.35749999999999943 is 0.358.
+    exact = Decimal(f"{value:.14g}").scaleb(shift)
     rounded = exact.quantize(Decimal(1).scaleb(-digits), context=_HALF_UP)
     return f"{abs(rounded) if rounded == 0 else rounded:,f}"
 
