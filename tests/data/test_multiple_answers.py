@@ -150,7 +150,7 @@ def test_a_condition_may_name_an_option():
 
 def test_none_of_these_reaches_nobody():
     result = ko.turf(lists(";", PICKS + [["None of these"]] * 20), columns="q", size=2)
-    assert (result.stats["items"], result.stats["reach"]) == (3, about(19 / 40))
+    assert (result.stats["items"], result.stats["sample_reach"]) == (3, about(19 / 40))
 
 
 def test_an_option_with_a_comma_stays_whole_beside_peoples_own_words():

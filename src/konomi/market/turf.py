@@ -111,7 +111,8 @@ def turf(
     _add_portfolios(contents, best, every)
     _add_items(contents, names, likely.weights @ likely.picks)
     if is_base_in_doubt and blank.any():
-        reach, ticked = best["reach"].iloc[-1], weights[~blank].sum() / weights[is_asked].sum()
+        reach = best["sample_reach"].iloc[-1]
+        ticked = weights[~blank].sum() / weights[is_asked].sum()
         contents.notes.append(
             finding(
                 "codebook.both_reaches", of_all=reach, of_some=reach / ticked, some=(~blank).sum()
