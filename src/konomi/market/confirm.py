@@ -224,7 +224,7 @@ def _add_verdict(
     if kind == "unclear" and p_values[at] < SIGNIFICANCE:
         kind = "behind"
     elif kind == "unclear" and is_unanimous[at]:
-        kind = "too_few"
+        kind = "unanimous"
     notes = [finding(f"confirm.{kind}", **facts)]
     beaten = [names[own] for own in np.array(rivals)[is_clear & is_beaten]]
     if beaten and not wins:

@@ -22,7 +22,7 @@ SHOWS = {
     "shares": "ideal.no_profit market.no_effects latent.no_segments market.leads market.alone "
     "market.level ideal.best confirm.wins confirm.loses confirm.unclear choice.predicted_leader "
     "latent.recommended correspondence.shows latent.narrow latent.close latent.showing "
-    "ideal.best* ideal.lucky* confirm.behind confirm.too_few",
+    "ideal.best* ideal.lucky* confirm.behind confirm.unanimous",
     "shares_*": "tables.differs* tables.alike tables.untestable tables.commonest*",
     "sensitivity": "market.*lever",
     "revenue": "market.peak market.no_peak market.peak_at_end",
