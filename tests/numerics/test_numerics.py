@@ -74,5 +74,7 @@ def test_intervals_and_tests_agree_with_scipy():
     found = estimate.of(np.eye(2))
     assert found.high[0] == pytest.approx(stats.t.ppf(0.975, 9, 1, 0.5))
     assert found.p_value == pytest.approx(2 * stats.t.sf([2, 1.5], 9))
-    assert estimate.wald_p(np.eye(2)) == pytest.approx(stats.f.sf(6.25 / 2, 2, 9))
+    assert estimate.wald_p(np.eye(2)) == pytest.approx(stats.f.sf(6.25 / 2 * 8 / 9, 2, 8))
+    pooled = Estimate(estimate.values, estimate.covariance, df=9, pooled=True)
+    assert pooled.wald_p(np.eye(2)) == pytest.approx(stats.f.sf(6.25 / 2, 2, 9))
     assert holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])

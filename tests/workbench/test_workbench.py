@@ -5,6 +5,7 @@ import time
 from html import unescape
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pptx import Presentation
 
@@ -137,8 +138,10 @@ def test_from_attributes_through_the_questionnaire_to_a_deck(page, browser, spac
     with page.expect_download() as download:
         page.click("#get-pptx")
     download.value.save_as(tmp_path / "deck.pptx")
-    titles = [slide.shapes.title.text for slide in Presentation(tmp_path / "deck.pptx").slides]
-    assert any("roasted" in title for title in titles)
+    slides = Presentation(tmp_path / "deck.pptx").slides
+    plots = [shape.chart.plots[0] for one in slides for shape in one.shapes if shape.has_chart]
+    worths = next(plot for plot in plots if "roasted" in " ".join(plot.categories))
+    assert "roasted" in worths.categories[int(np.argmax(worths.series[0].values))]
     assert page.locator(".tile", has_text="What should we build").count() == 1
 
 
