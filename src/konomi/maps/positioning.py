@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from konomi.core.analysis import analysis
-from konomi.core.arrays import Bools, Floats
+from konomi.core.arrays import Floats
 from konomi.core.errors import KonomiError
-from konomi.core.figures import Bars, Marks, Series
+from konomi.core.figures import Marks
 from konomi.core.messages import Label, say
 from konomi.core.options import COLUMN, COLUMNS, DEFAULT_SEED, FLAG, Seed
 from konomi.core.result import Contents, Note, View, caution, finding, reading
@@ -17,7 +17,7 @@ from konomi.data import cells
 from konomi.data.codebook import Kind, Topic
 from konomi.data.grids import SIDES, by_product
 from konomi.data.headings import all_usually_called, usually_called
-from konomi.data.measures import effective_base, is_number, read_measures
+from konomi.data.measures import is_number, read_measures
 from konomi.data.preference import preference_scores
 from konomi.data.table import Table
 from konomi.data.values import Levels
@@ -27,14 +27,14 @@ from konomi.maps.correlations import Missing, of_measures
 from konomi.maps.image_ratings import Ratings, Vector
 from konomi.maps.open_space import add_open_space, arrows_to
 from konomi.maps.pca import Count, Rotation, Solution, components_of
+from konomi.maps.preference_drivers import add_drivers
 from konomi.maps.result import MapResult, map_fields
 from konomi.maps.tastes import Panel
-from konomi.numerics.inference import SIGNIFICANCE, Estimate, differ_p, holm
+from konomi.numerics.inference import SIGNIFICANCE, differ_p
 from konomi.numerics.rotation import NO_ROTATION
 from konomi.numerics.row_means import FEWEST_QUOTED
-from konomi.numerics.uncertainty import sums_by
 
-MOST_PRODUCTS, MOST_GROUPS, MOST_CANDIDATES, MOST_BARS = 500, 12, 5, 40
+MOST_PRODUCTS, MOST_GROUPS = 500, 12
 
 
 @analysis
@@ -300,7 +300,7 @@ def _add_findings(
         contents.notes.append(on_images)
         return {"beats_chance": differ, "products_differ": differ}
     later = Contents()
-    drivers = _add_drivers(later, solution, ratings)
+    drivers = add_drivers(later, solution, ratings)
     if points:
         contents.notes += image_findings.direction_findings(
             solution, ratings, vector, means if differ else None, drivers
@@ -312,73 +312,6 @@ def _add_findings(
     contents.notes.append(on_images)
     contents.extend(later)
     return {"beats_chance": bool(points or splits), "products_differ": differ}
-
-
-def _add_drivers(contents: Contents, solution: Solution, ratings: Ratings) -> Bools:
-    """Returns which items clearly go with preference."""
-    assert solution.correlations.measures is not None
-    known, names = ~np.isnan(ratings.preference), solution.correlations.names
-    own = ratings.keeping(known)
-    share, rows = (
-        own.weights / own.weights.sum(),
-        np.column_stack([solution.correlations.measures.values[known], own.preference]),
-    )
-    rows = rows - share @ rows
-    rows /= np.sqrt(share @ rows**2).clip(min=1e-300)
-    items, liking = rows[:, :-1], rows[:, -1:]
-    correlations = share @ (items * liking)
-    parts = sums_by(
-        share[:, None] * (items * liking - correlations * (items**2 + liking**2) / 2), own.person
-    )
-    masses = np.bincount(own.person, share)
-    variances = (parts**2 / (1 - masses).clip(min=1e-9)[:, None]).sum(axis=0)
-    # On Fisher's scale, where the errors are nearly normal.
-    bounded = correlations.clip(-1 + 1e-9, 1 - 1e-9)
-    df = effective_base(share, own.person) - 1 if len(parts) > 1 else np.nan
-    found = Estimate(np.arctanh(bounded), np.diag(variances / (1 - bounded**2) ** 2), df).each()
-    p_values = np.where(np.abs(bounded) > 1 - 1e-8, 0, np.nan_to_num(found.p_value, nan=1))
-    for at in np.flatnonzero(p_values < SIGNIFICANCE):
-        p_values[at] = max(p_values[at], own.within_people_p(items[:, [at]]))
-    adjusted = holm(p_values)
-    # Johnson's relative weights share out what the items explain together.
-    values, vectors = np.linalg.eigh((items.T * share) @ items)
-    vectors, roots = vectors[:, values > 1e-10], np.sqrt(values[values > 1e-10])
-    relative = ((vectors * roots) @ vectors.T) ** 2 @ (
-        (vectors / roots) @ (vectors.T @ correlations)
-    ) ** 2
-    table = (
-        pd.DataFrame(
-            {
-                "item": names,
-                "correlation": correlations,
-                "low": np.tanh(found.low),
-                "high": np.tanh(found.high),
-                "adjusted_p_value": adjusted,
-                "relative_weight": relative / max(relative.sum(), 1e-300),
-            }
-        )
-        .take(np.argsort(-np.abs(correlations), kind="stable"))
-        .reset_index(drop=True)
-    )
-    title, caption, top = (
-        say("positioning.drivers"),
-        say("positioning.drivers_caption"),
-        table[:MOST_BARS],
-    )
-    contents.add_table(
-        "drivers", table, View(title, caption, "summary", styles={"low": "2f", "high": "2f"})
-    )
-    series = Series.with_intervals(title, top["correlation"], top["low"], top["high"])
-    contents.figures["drivers"] = Bars(
-        title=title, caption=caption, labels=(*top["item"],), series=(series,)
-    )
-    if len(clear := table[table["adjusted_p_value"] < SIGNIFICANCE][:MOST_CANDIDATES]):
-        listed = [
-            say("positioning.driver", item=item, r=r)
-            for item, r in zip(clear["item"], clear["correlation"], strict=True)
-        ]
-        contents.notes.append(finding("positioning.candidates", items=listed))
-    return adjusted < SIGNIFICANCE
 
 
 def _add_groups(
