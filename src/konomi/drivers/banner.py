@@ -11,7 +11,7 @@ from scipy import sparse
 from konomi.core.arrays import Floats, Ints
 from konomi.core.messages import EVERYONE
 from konomi.drivers.contingency import Independence
-from konomi.drivers.differences import MeanGap, MeanTest, Pair, Totals
+from konomi.drivers.differences import MeanGap, MeanTest, Pair, Totals, ratio
 from konomi.drivers.questions import Question
 from konomi.numerics.inference import SIGNIFICANCE
 
@@ -122,10 +122,6 @@ def _part(totals: Totals, columns: Ints) -> Totals:
     return Totals(*(sums[columns] for sums in totals))
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return np.asarray(above / np.where(below, below, np.nan))
-
-
 def _means(numbers: Floats, banner: Banner, weights: Floats | None, answered: Totals) -> _Means:
     def total(values: Floats) -> Floats:
         return np.asarray(np.bincount(banner.cell, values) @ banner.members)
@@ -139,8 +135,8 @@ def _means(numbers: Floats, banner: Banner, weights: Floats | None, answered: To
     else:
         totals = Totals(total(is_known * weights), total(is_known * weights**2), answered.people)
         weighted = deviations * weights
-    means = _ratio(total(weighted), totals.weights)
-    variances = _ratio(total(weighted * deviations), totals.weights) - means**2
+    means = ratio(total(weighted), totals.weights)
+    variances = ratio(total(weighted * deviations), totals.weights) - means**2
     return _Means(means + origin, variances.clip(min=0), totals)
 
 
@@ -156,7 +152,7 @@ def tabulated(
     rows = bases if weights is None else banner.tally(question, None)[1]
     squares = bases if weights is None else banner.tally(question, weights**2)[1]
     totals = Totals(bases, squares, np.minimum(rows, banner.people))
-    numbers, shares, size = question.numbers, _ratio(counts, bases), len(banner.names)
+    numbers, shares, size = question.numbers, ratio(counts, bases), len(banner.names)
     means = None if numbers is None else _means(numbers, banner, weights, totals)
     expected, residuals, across = np.full((3, len(counts), size), np.nan)
     is_clear, comparisons = np.zeros(size, bool), []
@@ -164,7 +160,7 @@ def tabulated(
         pair, columns = Pair(question, other, weights, people), np.r_[span, both]
         answers = pair.answer_test(counts[:, columns], _part(totals, columns), seed, thorough)
         expected[:, span] = shares[:, [both]] * bases[span]
-        across[:, span] = _ratio(counts[:, span], counts[:, [both]])
+        across[:, span] = ratio(counts[:, span], counts[:, [both]])
         residuals[:, span], is_clear[span] = answers.residuals, answers.test.p_value < SIGNIFICANCE
         groups, cell = banner.names[span], None
         if answers.telling_cell:

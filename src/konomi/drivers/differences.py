@@ -32,7 +32,7 @@ class Totals(NamedTuple):
         """The effective number of rows in a comparison of each group with everybody else."""
         shares, inside = self.shares, self.squared_weights[:-1]
         variances = inside * (1 - shares) ** 2 + (self.squared_weights[-1] - inside) * shares**2
-        return _ratio(shares * (1 - shares) * self.weights[-1] ** 2, variances)
+        return ratio(shares * (1 - shares) * self.weights[-1] ** 2, variances)
 
     def among_all(self) -> float:
         """The same for all groups at once. A group of few, heavy rows lowers it most."""
@@ -65,7 +65,7 @@ class MeanGap(NamedTuple):
     other_mean: float
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
+def ratio(above: Floats, below: Floats) -> Floats:
     return np.asarray(above / np.where(below > 0, below, np.nan))
 
 
@@ -151,7 +151,7 @@ class Pair:
             return MeanTest(np.nan, 0, np.nan, np.nan), None
         gaps = means[:-1] - means[-1]
         if self.banner.multiple:
-            explained = _ratio(shares * gaps**2, (1 - shares) * variances[-1] * (shares < 1 - 1e-9))
+            explained = ratio(shares * gaps**2, (1 - shares) * variances[-1] * (shares < 1 - 1e-9))
             if np.isnan(explained).all():
                 return MeanTest(np.nan, 0, np.nan, np.nan), None
             bases = totals.against_rest()

@@ -12,7 +12,7 @@ from konomi.core.messages import Message, say
 from konomi.data.predictors import Sample, Values
 from konomi.drivers.terms import Term, Terms
 from konomi.numerics.inference import SIGNIFICANCE, Estimate, Interval, holm
-from konomi.numerics.row_means import FEWEST_QUOTED
+from konomi.numerics.row_means import FEWEST_QUOTED, people_by_code
 
 # An overall test misses one driver among many idle variables. A term this clear counts by itself,
 # which adds under one false verdict in a hundred.
@@ -53,10 +53,7 @@ def quoted_p(p_value: float, adjusted_p_value: float, is_only_test: bool) -> Mes
 
 def quotable_levels(sample: Sample, own: Values) -> Bools:
     """All but the rare ones. In a small experiment every group is small, and none is rare."""
-    codes = own.codes
-    if sample.people is not None:
-        codes = np.unique(sample.people * len(own.levels) + codes) % len(own.levels)
-    sizes = np.bincount(codes, minlength=len(own.levels))
+    sizes = people_by_code(own.codes, sample.people, len(own.levels))
     return np.asarray(sizes >= min(FEWEST_QUOTED, sizes.max() / 3))
 
 

@@ -14,6 +14,13 @@ def count_people(rows: Ints, people: Ints | None) -> int:
     return len(rows if people is None else np.unique(people[rows]))
 
 
+def people_by_code(codes: Ints, people: Ints | None, count: int) -> Ints:
+    """How many people have a row with each of so many codes."""
+    if people is not None:
+        codes = np.unique(people * count + codes) % count
+    return np.bincount(codes, minlength=count)
+
+
 def effective_rows(values: Floats, weights: Floats, people: Ints | None) -> float:
     """How many plain rows would be as precise, given how alike each person's rows are.
 

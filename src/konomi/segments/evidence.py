@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtri
 
-from konomi.core.arrays import Floats, Ints
+from konomi.core.arrays import Floats
 from konomi.data.predictors import Sample, Values
 from konomi.numerics.chance import association_p, mid_ranks
 from konomi.numerics.row_means import effective_rows
@@ -62,10 +62,3 @@ def expected_means(sample: Sample, nodes: list[Node], means: Floats) -> Floats:
             expected[children] = expected[at] + kept * (means[children] - means[at])
     # No node is promised more than it showed.
     return expected.clip(np.minimum(means, means[0]), np.maximum(means, means[0]))
-
-
-def people_in(sample: Sample, leaves: Ints, count: int) -> Ints:
-    """How many people each of `count` nodes holds as a leaf."""
-    if sample.people is not None:
-        leaves = np.unique(sample.people * count + leaves) % count
-    return np.bincount(leaves, minlength=count)

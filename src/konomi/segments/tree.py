@@ -28,8 +28,8 @@ from konomi.data.predictors import Predictor, Sample, Values, event_of, read_sam
 from konomi.data.scoring import ScoringResult, chances
 from konomi.data.table import Table
 from konomi.numerics.inference import SIGNIFICANCE
-from konomi.numerics.row_means import FEWEST_QUOTED
-from konomi.segments.evidence import expected_means, first_split_p, people_in
+from konomi.numerics.row_means import FEWEST_QUOTED, people_by_code
+from konomi.segments.evidence import expected_means, first_split_p
 from konomi.segments.growing import Grower, Limits, Node, Split, leaves_of, routes_of
 from konomi.segments.tree_words import MOST_FINDINGS, described, diagram
 
@@ -142,7 +142,7 @@ def tree(
     leaves = leaves_of(routes_of(nodes), grower.columns, np.arange(len(sample)))
     facts = _add_segments(contents, sample, nodes, means, event, conditions, rules)
     if beats_chance:
-        is_quotable = people_in(sample, leaves, len(nodes)) >= FEWEST_QUOTED
+        is_quotable = people_by_code(leaves, sample.people, len(nodes)) >= FEWEST_QUOTED
         _quote_segments(contents, aim, [facts[at] for at in np.flatnonzero(is_quotable)])
     else:
         sentence = "tree.convenient" if len(nodes) > 1 else "tree.none"
