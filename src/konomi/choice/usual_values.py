@@ -104,13 +104,10 @@ class Tally(NamedTuple):
         usual = self.counts[:levels]
         if not is_far:
             is_balanced = np.sort(usual)[1] >= usual.max() / 2 and levels > 2
-            return min(VERY_RARE * np.median(usual), FEWEST_REPEATS) * is_balanced
+            return min(VERY_RARE * float(np.median(usual)), FEWEST_REPEATS) if is_balanced else 0
         # A slip in a design is shown to everyone who gets that version, and so repeats.
-        shifts = np.log10(
-            np.abs(self.values[levels] / self.values[:levels][self.values[:levels] != 0]).clip(
-                1e-300
-            )
-        )
+        sizes = np.abs(self.values[: levels + 1]).clip(1e-100)
+        shifts = np.log10(sizes[-1] / sizes[:-1][sizes[:-1] > 1e-100])
         has_moved_point = np.isclose(shifts, shifts.round()).any()
         repeats = RARE_LEVEL * usual.min()
         repeats = repeats if has_moved_point else min(repeats, FEWEST_REPEATS)

@@ -105,7 +105,7 @@ def turf(
         raise KonomiError("turf.bad_size", "size", least=max(len(forced), 1), most=len(names))
     every, luck = _portfolios(sample, likely, names, forced, size, ALIKE in table.columns)
     best = every[every["rank"] == 1].drop(columns="rank").reset_index(drop=True)
-    contents.notes += _findings(best, every, luck, likely.weights @ likely.picks.any(axis=1))
+    contents.notes += _findings(best, every, luck, float(likely.weights @ likely.picks.any(axis=1)))
     if forced:
         contents.notes.append(reading("turf.included", items=included))
     _add_portfolios(contents, best, every)
