@@ -1,6 +1,7 @@
 """The means behind an analysis of variance, and Tukey's test of their differences."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import combinations, compress
 
 import numpy as np
@@ -35,6 +36,13 @@ def _cell_rows(terms: Terms, term: Term) -> Floats:
     return np.column_stack([terms.crossed(parts), np.ones(codes.shape[1])])
 
 
+@cache
+def _critical_range(levels: int, df: float) -> float:
+    from scipy.stats import studentized_range
+
+    return float(studentized_range.isf(SIGNIFICANCE, levels, df))
+
+
 def _tukey(name: str, levels: Sequence[str], rows: Floats, found: Estimate) -> pd.DataFrame:
     from scipy.stats import studentized_range
 
@@ -53,7 +61,7 @@ def _tukey(name: str, levels: Sequence[str], rows: Floats, found: Estimate) -> p
             gaps.p_value,
             np.minimum(gaps.p_value * len(first), 1),
         )
-        limits = studentized_range.isf(SIGNIFICANCE, len(levels), steps)
+        limits = [_critical_range(len(levels), float(one)) for one in steps]
         margin = np.take(limits, step) / np.sqrt(2) * gaps.std_error
     named = {"variable": name, "level": np.take(levels, second), "against": np.take(levels, first)}
     return pd.DataFrame(

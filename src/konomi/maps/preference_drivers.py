@@ -1,6 +1,5 @@
 """Which items of a positioning map go with preference."""
 
-
 import numpy as np
 import pandas as pd
 
