@@ -74,7 +74,8 @@ def by_counts(items: Items, seed: int) -> Estimated:
 
     def utilities(means: Floats) -> Floats:
         times, net = np.split(means * len(weights), 2, axis=-1)
-        odds = np.log((times + net + 0.5) / (times - net + 0.5))
+        # A widened draw may overshoot what counts can be.
+        odds = np.log(((times + net).clip(min=0) + 0.5) / ((times - net).clip(min=0) + 0.5))
         return np.asarray(odds - odds.mean(axis=-1, keepdims=True))
 
     draws = utilities(resampled_means(totals[:, None], weights, seed))
