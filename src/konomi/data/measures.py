@@ -12,14 +12,13 @@ from konomi.core.errors import KonomiError
 from konomi.core.messages import NO_ANSWER
 from konomi.core.result import Note, caution, reading
 from konomi.data import cells
-from konomi.data.codebook import Kind, Role, Topic
+from konomi.data.codebook import Kind, Role
 from konomi.data.notes import doubt_notes, reading_notes
 from konomi.data.table import Table
 from konomi.data.values import label
 
 MOST_COLUMNS = 20_000
 RARE = 0.1
-MOST_POINTS = 25  # of a rating or a ranking
 
 
 def is_number(table: Table, column: str) -> bool:
@@ -88,15 +87,6 @@ def effective_base(weights: Floats, people: Ints | None = None) -> float:
     return float(totals.sum() ** 2 / (totals @ totals))
 
 
-def _without_likely_weights(table: Table, columns: list[str]) -> list[str]:
-    """Among ratings or ranks, a measurement that is named like a weight is no item."""
-    doubtful = [c for c in columns if Topic.ROLE in table.variable(c).doubts]
-    others = [c for c in columns if c not in doubtful]
-    if not (doubtful and others) or any(table[c].nunique() > MOST_POINTS for c in others):
-        return columns
-    return [c for c in columns if c in others or table[c].nunique() <= MOST_POINTS]
-
-
 def usable_columns(
     table: Table,
     wanted: Sequence[str],
@@ -117,8 +107,6 @@ def usable_columns(
         and not is_identifier(table, v.name)
         and (v.is_amount or not numbers_only)
     ]
-    if numbers_only:
-        kept = _without_likely_weights(table, kept)
     left = [v for v in free if v.name not in set(kept) and v.name != table.codebook.respondent]
     if left:
         names = [variable.name for variable in left]
