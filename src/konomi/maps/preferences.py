@@ -12,7 +12,7 @@ from konomi.core.errors import KonomiError
 from konomi.core.options import one_of
 from konomi.core.result import Note, caution, reading
 from konomi.data import cells
-from konomi.data.codebook import Kind
+from konomi.data.codebook import Kind, Topic
 from konomi.data.detect.rankings import rankings_in
 from konomi.data.measures import is_number, read_measures, row_labels, usable_columns
 from konomi.data.table import Table
@@ -51,7 +51,10 @@ def read_preferences(
     if answers and not any(is_number(table, column) for column in answers):
         cells.numbers(table, answers[-1], "columns")  # it asks for the order of the words
     table = table.on_one_scale(answers)
-    measures, labelled_by = read_measures(table, columns, notes, taken=taken), row_labels(table)[0]
+    # A measurement that is named like a weight is neither a product nor a judge.
+    weights = [c for c in answers if Topic.ROLE in table.variable(c).doubts and not columns]
+    measures = read_measures(table, columns, notes, taken=[*taken, *weights])
+    labelled_by = row_labels(table)[0]
     named_rows = not table.codebook.respondent and not all(map(str.isdecimal, measures.labels))
     in_rows = (
         judges == "rows"
