@@ -22,7 +22,7 @@ from konomi.ratings.answers import cards_in
 from konomi.ratings.matching import CardNames
 from konomi.ratings.options import COUNTS, RATING, CardOptions
 
-MOST_COUNTED = 2_000_000
+MOST_COUNTED, ROWS_PER_CARD = 2_000_000, 1.5
 MOST_ROWS, MOST_COLUMNS = 20_000, 40  # of a long table of counts that nobody declared
 
 
@@ -41,6 +41,8 @@ def find_long_counts(table: Table, options: CardOptions) -> LongCounts | None:
         return None
     answer = names.column_for(table, "answer", options.answer)
     card = names.column_for(table, "card", options.card)
+    if _rows_differ_throughout(table):
+        return None
     counting = [c for c in table.columns if c not in (answer, card) and _counts(table, c)]
     ways = [(answer, count) for count in counting] if answer else permutations(counting, 2)
     possible = [LongCounts(*way) for way in ways if _lists_ratings(table, LongCounts(*way))]
@@ -50,6 +52,15 @@ def find_long_counts(table: Table, options: CardOptions) -> LongCounts | None:
     if len(fitting) > 1:
         fitting = [pair for pair in fitting if is_called("names.count", pair.people)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _rows_differ_throughout(table: Table) -> bool:
+    """Any two columns leave a third of the table whole, so then none need be tried."""
+    thirds = [table.columns[start::3] for start in range(3)]
+    return all(
+        third and ROWS_PER_CARD * (~table.frame.duplicated(third)).sum() > len(table)
+        for third in thirds
+    )
 
 
 def _counts(table: Table, column: str) -> bool:
@@ -71,7 +82,7 @@ def _lists_ratings(table: Table, pair: LongCounts) -> bool:
     if len(table.columns) < 3 or table.frame.drop(columns=pair.people).duplicated().any():
         return False
     rows = _card_of_each_row(table, pair).value_counts()
-    return len(rows) > 1 and rows.mean() >= 1.5
+    return len(rows) > 1 and rows.mean() >= ROWS_PER_CARD
 
 
 def _is_a_tally(table: Table, pair: LongCounts, is_answer: bool, has_cards: bool) -> bool:
