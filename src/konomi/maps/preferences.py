@@ -52,8 +52,8 @@ def read_preferences(
         cells.numbers(table, answers[-1], "columns")  # it asks for the order of the words
     table = table.on_one_scale(answers)
     # A measurement that is named like a weight is neither a product nor a judge.
-    weights = [c for c in answers if Topic.ROLE in table.variable(c).doubts and not columns]
-    measures = read_measures(table, columns, notes, taken=[*taken, *weights])
+    doubtful = [c for c in answers if Topic.ROLE in table.variable(c).doubts and not columns]
+    measures = read_measures(table, columns, notes, taken=[*taken, *doubtful])
     labelled_by = row_labels(table)[0]
     named_rows = not table.codebook.respondent and not all(map(str.isdecimal, measures.labels))
     in_rows = (
