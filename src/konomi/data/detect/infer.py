@@ -19,7 +19,10 @@ from konomi.data.detect.vocabulary import is_called
 from konomi.data.table import Table
 from konomi.data.values import code_key, quantity
 
-TOP_POINTS, EVEN_RANKS, MOST_UNANSWERED = (7, 8, 9), 0.9, 0.25
+TOP_POINTS = (7, 8, 9)  # answers on a long scale, and codes for no answer on a short one
+EVEN_RANKS = 0.9  # in a ranking, the rarest rank's count over the commonest's
+MOST_UNANSWERED = 0.25  # the share of a row that codes for no answer may plausibly fill
+Grid = tuple[list[Tally], Counter[float]]
 
 
 def tallies_of(table: Table) -> dict[str, Tally]:
@@ -37,7 +40,8 @@ def infer_codebook(table: Table, tallies: Mapping[str, Tally], has_products: boo
             declared[column] = replace(declared[column], has_codes=False)
     around = Surroundings(table.decimal, any(map(_writes_na, tallies.values())), has_products)
     long_scales = [False, *map(_is_long_scale, tallies.values()), False]
-    codes_of_grids, divided_rows = _codes_of_grids(tallies), _divided_rows(tallies)
+    grids = list(_grids(tallies))
+    codes_of_grids, divided_rows = _codes_of_grids(grids), _divided_rows(grids)
     variables = {
         column: read_variable(
             tallies[column],
@@ -81,7 +85,7 @@ def _writes_na(tally: Tally) -> bool:
     return len(others) < len(texts) and all(map(quantity, others))
 
 
-def _grids(tallies: Mapping[str, Tally]) -> Iterator[tuple[list[Tally], Counter[float]]]:
+def _grids(tallies: Mapping[str, Tally]) -> Iterator[Grid]:
     """Runs of three or more columns that are named alike, and the counts of all their numbers."""
     for _, names in groupby(tallies, lambda name: re.sub(r"\d+$|\[.*\]$", "", name)):
         rows = [tallies[name] for name in names if 0 < len(tallies[name].numbers) <= MOST_LISTED]
@@ -92,24 +96,25 @@ def _grids(tallies: Mapping[str, Tally]) -> Iterator[tuple[list[Tally], Counter[
             yield rows, together
 
 
-def _codes_of_grids(tallies: Mapping[str, Tally]) -> dict[str, tuple[float, ...]]:
+def _codes_of_grids(grids: list[Grid]) -> dict[str, tuple[float, ...]]:
     """A row that nobody rated low, or with one 9, cannot show by itself that 9 is no rating."""
     codes: dict[str, tuple[float, ...]] = {}
-    for rows, together in _grids(tallies):
+    for rows, together in grids:
         codes |= dict.fromkeys((row.name for row in rows), tuple(codes_among(together).certain))
     return codes
 
 
-def _divided_rows(tallies: Mapping[str, Tally]) -> set[str]:
+def _divided_rows(grids: list[Grid]) -> set[str]:
     """Rows of a ranking, or of a long scale, where a gap below 9 only means that tastes divide."""
     names = set()
-    for rows, together in _grids(tallies):
+    for rows, together in grids:
         is_ranking = set(together) == set(range(1, len(rows) + 1)) and (
             min(together.values()) >= EVEN_RANKS * max(together.values())
         )
-        is_long = sum({6, 7, 8} <= set(number_counts(row)) for row in rows) >= len(rows) / 2
-        for row in rows:
-            at_top = sum(number_counts(row).get(point, 0) for point in TOP_POINTS)
+        row_counts = [number_counts(row) for row in rows]
+        is_long = sum({6, 7, 8} <= set(counts) for counts in row_counts) >= len(rows) / 2
+        for row, counts in zip(rows, row_counts, strict=True):
+            at_top = sum(counts.get(point, 0) for point in TOP_POINTS)
             if is_ranking or (is_long and at_top > MOST_UNANSWERED * row.filled):
                 names.add(row.name)
     return names

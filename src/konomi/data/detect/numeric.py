@@ -66,7 +66,8 @@ def as_amounts(
         codes = no_answers.codes_among(counts, around.beside_long_scale or counts_things)
         codes.certain.extend(around.codes_of_grid)
         codes = no_answers.Codes(
-            *([n for n in some if n not in around.points_of_grid] for some in codes)
+            certain=[code for code in codes.certain if code not in around.points_of_grid],
+            suspected=[code for code in codes.suspected if code not in around.points_of_grid],
         )
     certain = {code for code, number in number_of.items() if number in codes.certain}
     levels = marked_missing(levels, certain, declared)
