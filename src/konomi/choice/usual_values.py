@@ -110,5 +110,6 @@ class Tally(NamedTuple):
         shifts = np.log10(sizes[-1] / sizes[:-1][sizes[:-1] > 1e-100])
         has_moved_point = np.isclose(shifts, shifts.round()).any()
         repeats = RARE_LEVEL * usual.min()
-        repeats = repeats if has_moved_point else min(repeats, FEWEST_REPEATS)
+        if not has_moved_point:  # as 40 for 4 has
+            repeats = min(repeats, FEWEST_REPEATS)
         return float(max(repeats, RARE_CELLS * usual.sum(), 1))

@@ -20,7 +20,7 @@ FEWEST_FOR_CURVE, CURVE_SHARE, CURVE_ROWS = 4, 0.03, 5000
 
 
 def wild_rows(x: Floats) -> Bools:
-    """A rare level of a category is none."""
+    """The rows that lie far out in some number. A category's rare level does not count."""
     limits = max(WILD_DISTANCE**2, WILD_SHARE * len(x)) * x.var(axis=0)
     is_wild = (x - x.mean(axis=0)) ** 2 > limits
     numbers = [at for at in np.flatnonzero(is_wild.any(axis=0)) if len(np.unique(x[:, at])) > 3]
@@ -57,15 +57,15 @@ def irregularity(x: Floats, residuals: Floats) -> Note | None:
 
 def curved_variables(sample: Sample, left: Floats) -> list[str]:
     """The numbers along which `left`, what straight lines leave of the target, clearly bends."""
-    numbers = [own for own in sample.variables if not own.levels]
+    numbers = [variable for variable in sample.variables if not variable.levels]
     some = np.arange(0, len(left), -(-len(left) // CURVE_ROWS))
     names = []
-    for own in numbers:
-        rows = some[~np.isnan(own.values[some] + left[some])]
+    for variable in numbers:
+        rows = some[~np.isnan(variable.values[some] + left[some])]
         people = None if sample.people is None else sample.people[rows]
-        p_value = _bend_p(own.values[rows], left[rows], sample.weights[rows], people)
+        p_value = _bend_p(variable.values[rows], left[rows], sample.weights[rows], people)
         if p_value * len(numbers) < CLEAR_BY_ITSELF:
-            names.append(own.name)
+            names.append(variable.name)
     return names
 
 
